@@ -1,0 +1,132 @@
+// Package sandbox runs untrusted commands in a jail.
+//
+// The jail is the bubblewrap that ships with the Codex CLI. A command in it has
+// its own users, processes, mounts and network. It sees the system's programs,
+// the toolchains on the server's PATH and the mounts of its [Spec], and its only
+// way out is the Spec's gateway. It dies with the server.
+//
+// Process 1 of every jail is a shell that reports that the jail is up, runs the
+// command and reaps orphans; when it ends, the kernel ends all the others. A
+// jail with a gateway or services first passes through the server's own binary,
+// which is why every program that uses this package begins with [Init].
+//
+// The jail does not depend on Codex's own sandbox, which nests inside it and is
+// the business of whoever starts an agent. There is no way to run unjailed.
+package sandbox
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"time"
+)
+
+// GatewayURL is where a jailed command finds its Spec's gateway.
+const GatewayURL = "http://" + gatewayAddress
+
+// The port lies below the ephemeral range, and no common server uses it.
+const gatewayAddress = "127.0.0.1:19477"
+
+// Options describe the host.
+type Options struct {
+	// Path is the server's PATH, on which Codex and the toolchains are found.
+	Path string
+	// Home is the server's home directory. Only toolchains in it are visible.
+	Home string
+	// Hidden paths are never visible, even below a toolchain or a mount. A Spec
+	// can still mount one part of a hidden directory by name.
+	Hidden []string
+}
+
+// Sandbox starts jails. It is safe for concurrent use.
+type Sandbox struct {
+	codex      codexPackage
+	self       string // the server's binary
+	home       string
+	hidden     []string
+	system     []Mount
+	toolchains toolchains
+}
+
+// New finds Codex, its bubblewrap and the toolchains. It starts no jail: a host
+// that forbids them is found out by Run or Probe. The error is an
+// [*UnavailableError] when the operator can put it right.
+func New(opts Options) (*Sandbox, error) {
+	if err := prepareHost(); err != nil {
+		return nil, err
+	}
+	codex, err := findCodex(opts.Path)
+	if err != nil {
+		return nil, err
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return nil, fmt.Errorf("find the running program: %w", err)
+	}
+	s := &Sandbox{codex: codex, self: self, system: systemMounts()}
+	if opts.Home != "" {
+		s.home = resolve(opts.Home)
+	}
+	for _, path := range opts.Hidden {
+		if path != "" {
+			s.hidden = append(s.hidden, path)
+		}
+	}
+	s.toolchains = findToolchains(opts.Path, s.home)
+	return s, nil
+}
+
+// Codex returns the path of the native Codex binary in the jail.
+func (s *Sandbox) Codex() string { return jailCodex + "/bin/codex" }
+
+// Spec describes one jailed command.
+type Spec struct {
+	// Args, Dir and Env use the jail's paths. Env is a list of NAME=value in
+	// which the last wins; nothing is inherited and the sandbox sets PATH.
+	Args []string
+	Dir  string
+	Env  []string
+
+	// Mounts are applied in order, so a later one may cover part of an earlier.
+	Mounts []Mount
+	// Services start in order, each once the one before it is ready.
+	Services []Service
+	// Gateway serves GatewayURL. With nil there is no way out.
+	Gateway http.Handler
+
+	// Stdin must come to an end, since Run waits for it.
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+}
+
+// Mount shows a host path in the jail. Links in Source and Target are followed,
+// so neither may pass through a place that untrusted code could have replaced.
+type Mount struct {
+	Source, Target string
+	Mode           MountMode
+	// Scratch is the host directory that keeps an Overlay's writes for later
+	// jails, one at a time. Without it the writes last as long as the jail.
+	Scratch string
+}
+
+// MountMode says what becomes of writes to a mount.
+type MountMode int
+
+// The mount modes.
+const (
+	ReadOnly MountMode = iota // refused
+	Writable                  // they change Source
+	Overlay                   // they succeed and leave Source as it was
+)
+
+// Service is a background program, such as a test database.
+type Service struct {
+	Name string
+	// Command is a shell command. It may stay in the foreground or detach.
+	Command string
+	// Ready is a shell command, repeated until it succeeds. Empty means no wait.
+	Ready string
+	// Timeout bounds the wait for Ready. Zero means a minute.
+	Timeout time.Duration
+}
