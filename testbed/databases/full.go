@@ -1,0 +1,5 @@
+//go:build full
+
+package databases
+
+const withPostgres = true
