@@ -1,0 +1,175 @@
+package workspace
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/moltenhub-app/moltenhub/runner/workspace/git"
+)
+
+// What the server keeps about a checkout, out of the jail's reach.
+const (
+	gitDir      = "git"     // the jail's read-only .git
+	objectsLink = "objects" // leads to the mirror's objects
+	baseRecord  = "base"    // the record that snapshots start from
+	lastRecord  = "last"    // the record of the latest snapshot
+)
+
+// exactBytes overrides every attribute that would convert a file between the
+// repository and the disk.
+const exactBytes = "* -text -eol -crlf -filter -ident -working-tree-encoding\n"
+
+// Tree is a checkout in a workspace. Its methods must not overlap each other
+// or a jail that is writing to it.
+type Tree struct {
+	workspace *Workspace
+	mirror    *Mirror
+	name      string
+	parents   []string
+}
+
+// Checkout makes a fresh checkout, replacing any of that name. HEAD is the
+// change's first parent, and its work is in the files, uncommitted.
+func (w *Workspace) Checkout(ctx context.Context, name string, r *Mirror, c Change) (*Tree, error) {
+	if err := checkName(name); err != nil {
+		return nil, fmt.Errorf("check out: %w", err)
+	}
+	m := w.manager
+	t := &Tree{workspace: w, mirror: r, name: name, parents: slices.Clone(c.Parents)}
+	err := r.with(ctx, c, nil, func() error {
+		fresh, err := m.obtain(ctx, w.base, r, c.treeish())
+		if err != nil {
+			return err
+		}
+		if err := t.install(ctx, fresh, c); err != nil {
+			m.remove(ctx, fresh.dir)
+			return err
+		}
+		return os.RemoveAll(fresh.dir)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("check out %s: %w", name, err)
+	}
+	m.prepareSpare(ctx, w.base, r, c.Parents[0])
+	return t, nil
+}
+
+// install gives untouched files their git directory and moves both into the
+// workspace. The state goes first and comes last: it marks a whole checkout.
+func (t *Tree) install(ctx context.Context, fresh *pristine, c Change) error {
+	state := filepath.Join(fresh.dir, "state")
+	files := map[string]string{
+		"HEAD":                    c.Parents[0] + "\n",
+		"config":                  "[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\tbare = false\n\tquotePath = false\n[gc]\n\tauto = 0\n",
+		"info/attributes":         exactBytes,
+		"objects/info/alternates": path.Join(jailMirrors, t.name) + "\n",
+	}
+	if len(c.Parents) > 1 {
+		files["MERGE_HEAD"] = strings.Join(c.Parents[1:], "\n") + "\n"
+	}
+	if err := errors.Join(
+		makeDirs(state, gitDir+"/refs/heads", gitDir+"/objects/pack"),
+		makeDirs(fresh.files(), ".git"), // the mount point
+		writeFiles(filepath.Join(state, gitDir), files),
+		os.Symlink(t.mirror.objects(), filepath.Join(state, objectsLink)),
+		writeRecord(filepath.Join(state, baseRecord), fresh.index(), c),
+	); err != nil {
+		return err
+	}
+	if c.Tree != "" && !c.Empty {
+		// The agent's index is HEAD's, so that a plain "git diff" shows the work.
+		if _, err := fresh.git(t.mirror, "read-tree", "--reset", c.Parents[0]).Run(ctx); err != nil {
+			return err
+		}
+	}
+	w := t.workspace
+	for _, old := range []string{t.state(), t.files()} {
+		if err := w.manager.discard(ctx, w.base, old); err != nil {
+			return err
+		}
+	}
+	for _, move := range [][2]string{
+		{fresh.index(), filepath.Join(state, gitDir, "index")},
+		{fresh.files(), t.files()},
+		{state, t.state()},
+	} {
+		if err := os.Rename(move[0], move[1]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Tree returns the checkout of that name, if there is a whole one of r.
+func (w *Workspace) Tree(name string, r *Mirror) (*Tree, bool) {
+	if checkName(name) != nil {
+		return nil, false
+	}
+	t := &Tree{workspace: w, mirror: r, name: name}
+	objects, _ := os.Readlink(t.state(objectsLink))
+	c, err := readRecord(t.state(baseRecord))
+	if err != nil || objects != r.objects() || !exists(t.files()) {
+		return nil, false
+	}
+	t.parents = c.Parents
+	return t, true
+}
+
+// Parents returns the commits that the tree's snapshots are relative to.
+func (t *Tree) Parents() []string { return slices.Clone(t.parents) }
+
+// Path returns the checkout's directory in the jail.
+func (t *Tree) Path() string { return path.Join(JailRoot, t.name) }
+
+func (t *Tree) files() string { return filepath.Join(t.workspace.dir, t.name) }
+
+func (t *Tree) state(elem ...string) string {
+	return filepath.Join(t.workspace.dir, stateDir, t.name, filepath.Join(elem...))
+}
+
+// writeRecord saves an index beside the change that it holds, which brings
+// the index's objects back if the mirror is rebuilt.
+func writeRecord(dir, index string, c Change) error {
+	change, err := json.Marshal(c)
+	if err != nil {
+		return err
+	}
+	if err := writeFiles(dir, map[string]string{"change": string(change)}); err != nil {
+		return err
+	}
+	// Git replaces an index and never writes into one, so a link is a copy.
+	return os.Link(index, filepath.Join(dir, "index"))
+}
+
+func readRecord(dir string) (c Change, err error) {
+	change, err := os.ReadFile(filepath.Join(dir, "change"))
+	if err != nil {
+		return c, err
+	}
+	if err := json.Unmarshal(change, &c); err != nil {
+		return c, err
+	}
+	return c, c.validate()
+}
+
+// pristine is a checkout that no jail has seen, so the host may run git in it.
+type pristine struct {
+	dir     string
+	treeish string
+}
+
+func (p *pristine) files() string { return filepath.Join(p.dir, "files") }
+func (p *pristine) index() string { return filepath.Join(p.dir, "index") }
+
+func (p *pristine) git(r *Mirror, args ...string) git.Command {
+	c := r.git(args...)
+	c.Env = []string{"GIT_WORK_TREE=" + p.files(), "GIT_INDEX_FILE=" + p.index()}
+	return c
+}

@@ -1,0 +1,210 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/runner/workspace/git"
+)
+
+const (
+	maxFile    = 100 << 20 // GitHub's limit
+	maxTouched = 2 << 30   // all files to be read, before compression
+)
+
+// Snapshot returns everything that differs from the tree's parents, already
+// imported. Files that .gitignore names stay out, as does what Ignore saw.
+// Submodule entries stay as they are; a repository that was made inside the
+// tree counts as ordinary files.
+func (t *Tree) Snapshot(ctx context.Context) (c Change, err error) {
+	err = t.examine(ctx, func(s *session, found edits) error {
+		found, err := t.withoutIgnored(s, found)
+		if err != nil {
+			return err
+		}
+		if err := t.checkSizes(found.present); err != nil {
+			return err
+		}
+		run := s.on("index")
+		if err := updateIndex(run, found.gone, "--force-remove"); err != nil {
+			return err
+		}
+		if err := updateIndex(run, found.present, "--add", "--replace"); err != nil {
+			return err
+		}
+		tree, err := run("", "write-tree")
+		if err != nil {
+			return err
+		}
+		if c, err = packChange(run, t.parents, strings.TrimSpace(string(tree))); err != nil {
+			return err
+		}
+		if err := c.validate(); err != nil {
+			return err
+		}
+		if err := t.mirror.admit(ctx, c); err != nil {
+			return err
+		}
+		return t.replace(ctx, lastRecord, func(dir string) error { return writeRecord(dir, filepath.Join(s.dir, "index"), c) })
+	})
+	if err != nil {
+		return Change{}, fmt.Errorf("snapshot %s: %w", t.name, err)
+	}
+	return c, nil
+}
+
+// edits are the paths that may differ from an index.
+type edits struct{ present, gone []string }
+
+// examine opens a session whose "index" is the base record's, and gives work
+// the edits since.
+func (t *Tree) examine(ctx context.Context, work func(*session, edits) error) error {
+	base, err := readRecord(t.state(baseRecord))
+	if err != nil {
+		return err
+	}
+	err = t.mirror.with(ctx, base, nil, func() error {
+		return t.inJail(ctx, func(s *session) error {
+			if err := s.load("index", t.state(baseRecord, "index")); err != nil {
+				return err
+			}
+			found, err := findEdits(s)
+			if err != nil {
+				return err
+			}
+			return work(s, found)
+		})
+	})
+	if unexplained(err) {
+		return failure.Wrap(err, failure.Agent, "Git could not read the files that the agent left.", "Retry; the server's log names the file.")
+	}
+	return err
+}
+
+// findEdits uses plumbing because "git add" would run git, with whatever
+// configuration it finds, inside every submodule's directory.
+func findEdits(s *session) (found edits, err error) {
+	listOthers := []string{"ls-files", "-z", "--others", "--exclude-standard"}
+	outs, err := s.together(
+		call{index: "index", args: []string{"diff-files", "-z", "--raw", "--ignore-submodules=all"}},
+		call{index: "index", args: listOthers})
+	if err != nil {
+		return edits{}, err
+	}
+	var nested []string
+	tracked, _ := parseRaw(git.Fields(outs[0]))
+	for _, entry := range tracked {
+		switch {
+		case entry.status == 'D':
+			found.gone = append(found.gone, entry.path)
+		case entry.mode == gitlinkMode: // a repository took the file's place
+			found.gone = append(found.gone, entry.path)
+			nested = append(nested, entry.path+"/")
+		default:
+			found.present = append(found.present, entry.path)
+		}
+	}
+
+	// Git lists a nested repository as "dir/" and stays out of it, unless the
+	// index has a path inside. A throwaway index is given one.
+	others := git.Fields(outs[1])
+	for round := 0; ; round++ {
+		for _, path := range others {
+			if strings.HasSuffix(path, "/") {
+				nested = append(nested, path)
+			}
+		}
+		if len(nested) == 0 {
+			found.present = append(found.present, others...)
+			return found, nil
+		}
+		if round == maxNesting {
+			return edits{}, failure.New(failure.Agent,
+				fmt.Sprintf("The files of the nested repository %q could not be read.", nested[0]), "Retry, and ask for it to be left out.")
+		}
+		if round == 0 {
+			if err := s.load("walk", filepath.Join(s.dir, "index")); err != nil {
+				return edits{}, err
+			}
+		}
+		if err := addPlaceholders(s.on("walk"), nested); err != nil {
+			return edits{}, err
+		}
+		out, err := s.on("walk")("", listOthers...)
+		if err != nil {
+			return edits{}, err
+		}
+		others, nested = git.Fields(out), nil
+	}
+}
+
+const maxNesting = 16
+
+func addPlaceholders(run runner, dirs []string) error {
+	const emptyBlob = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
+	var entries strings.Builder
+	for _, dir := range dirs {
+		fmt.Fprintf(&entries, "100644 %s\t%s.moltenhub-placeholder\x00", emptyBlob, dir)
+	}
+	_, err := run(entries.String(), "update-index", "-z", "--index-info")
+	return err
+}
+
+func updateIndex(run runner, paths []string, options ...string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	// In order, each path is appended to the index instead of shifting it.
+	_, err := run(joinPaths(slices.Sorted(slices.Values(paths))), slices.Concat([]string{"update-index"}, options, []string{"-z", "--stdin"})...)
+	return err
+}
+
+func joinPaths(paths []string) string {
+	if len(paths) == 0 {
+		return ""
+	}
+	return strings.Join(paths, "\x00") + "\x00"
+}
+
+// checkSizes refuses an oversized change before git spends time reading it.
+func (t *Tree) checkSizes(paths []string) error {
+	root, err := os.OpenRoot(t.files())
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	var total int64
+	for _, path := range paths {
+		info, err := root.Lstat(path)
+		if err != nil {
+			continue // git reports it
+		}
+		if info.Size() > maxFile {
+			return failure.Wrap(ErrTooLarge, failure.Agent, fmt.Sprintf("The file %q is larger than %d MiB.", path, maxFile>>20),
+				"Keep it out of the change, for example with .gitignore, then retry.")
+		}
+		if total += info.Size(); total > maxTouched {
+			return changeTooLarge()
+		}
+	}
+	return nil
+}
+
+// replace swaps a directory of the tree's state for the one that build makes.
+func (t *Tree) replace(ctx context.Context, name string, build func(dir string) error) error {
+	w := t.workspace
+	staging := w.base.tempName()
+	defer os.RemoveAll(staging)
+	if err := build(staging); err != nil {
+		return err
+	}
+	if err := w.manager.discard(ctx, w.base, t.state(name)); err != nil {
+		return err
+	}
+	return os.Rename(staging, t.state(name))
+}
