@@ -1,0 +1,159 @@
+// Package model is a scripted stand-in for a model provider.
+//
+// It speaks OpenAI's Responses API to the real Codex CLI. A [Script] is asked
+// for [Step]s when a turn begins, and each of that turn's requests takes the next
+// one. Only the thinking is scripted: the CLI really runs the commands.
+//
+// Like the provider, it refuses a wrong key and a strict schema that is not strict.
+package model
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"sync"
+)
+
+// Script plans a turn. Parallel conversations call it concurrently.
+type Script func(Turn) []Step
+
+// Always is the script that takes the same steps in every turn.
+func Always(steps ...Step) Script {
+	return func(Turn) []Step { return steps }
+}
+
+// Turn is what the model has been sent.
+type Turn struct {
+	Prompt     string // the newest user message
+	Transcript string // all the text, instructions and earlier turns included
+	Resumed    bool   // an earlier turn is part of it
+	Schema     string // of the answer, if one was asked for
+	Model      string
+	Images     int // in the newest user message
+}
+
+// Request is one call of the model, refused ones included.
+type Request struct {
+	Turn
+	Outputs []string // of this turn's commands so far
+	Header  http.Header
+	Body    []byte
+	Status  int   // zero until it is answered
+	Usage   Usage // as reported to the caller
+}
+
+// Usage counts tokens. Input includes CachedInput.
+type Usage struct{ Input, CachedInput, Output int64 }
+
+// Server is a running model.
+type Server struct {
+	URL string // the value for OPENAI_BASE_URL
+
+	key    string
+	script Script
+	server *httptest.Server
+
+	mu       sync.Mutex
+	requests []Request
+	turns    map[string]*playback
+	cached   map[string]int64 // by conversation: the input that it last sent
+}
+
+// Start serves script on loopback to callers that present key.
+func Start(key string, script Script) *Server {
+	s := &Server{key: key, script: script, turns: map[string]*playback{}, cached: map[string]int64{}}
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST /v1/responses", s.respond)
+	s.server = httptest.NewServer(mux)
+	s.URL = s.server.URL + "/v1"
+	return s
+}
+
+// Close stops the server and drops the requests that it holds.
+func (s *Server) Close() {
+	s.server.Listener.Close()
+	s.server.CloseClientConnections()
+	s.server.Close()
+}
+
+// Requests returns the calls so far, in the order of their arrival.
+func (s *Server) Requests() []Request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.requests)
+}
+
+func (s *Server) respond(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		return
+	}
+	var call call
+	malformed := json.Unmarshal(body, &call)
+	request := Request{Turn: call.turn(), Outputs: call.outputs(), Header: r.Header, Body: body}
+	s.mu.Lock()
+	number := len(s.requests)
+	s.requests = append(s.requests, request)
+	s.mu.Unlock()
+
+	var step Step
+	switch schemaErr := call.Text.Format.check(); {
+	case r.Header.Get("Authorization") != "Bearer "+s.key:
+		step = refuse(http.StatusUnauthorized, "invalid_api_key", "Incorrect API key provided.")
+	case malformed != nil:
+		step = refuse(http.StatusBadRequest, "invalid_json", malformed.Error())
+	case call.Model == "":
+		step = refuse(http.StatusBadRequest, "missing_required_parameter", "Missing required parameter: 'model'.")
+	case schemaErr != nil:
+		step = refuse(http.StatusBadRequest, "invalid_json_schema", "Invalid schema for response_format: "+schemaErr.Error())
+	default:
+		var ok bool
+		if step, ok = s.playback(&call).next(r.Context(), request.Outputs); !ok {
+			return
+		}
+	}
+
+	usage := s.settle(number, call.Conversation, step)
+	if step.refusal != nil {
+		writeRefusal(w, step.refusal)
+		return
+	}
+	writeStream(w, fmt.Sprintf("%06d", number), call.Model, step, usage)
+}
+
+// playback returns the rest of the call's turn.
+func (s *Server) playback(call *call) *playback {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	id := call.turnID()
+	if s.turns[id] == nil {
+		s.turns[id] = &playback{steps: sync.OnceValue(func() []Step { return s.script(call.turn()) })}
+	}
+	return s.turns[id]
+}
+
+// settle records how a request is answered, and counts its tokens as a provider
+// would: about four bytes each, with the part seen before cached in blocks.
+func (s *Server) settle(number int, conversation string, step Step) Usage {
+	const bytesPerToken, cacheBlock = 4, 128
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	request := &s.requests[number]
+	request.Status = http.StatusOK
+	switch {
+	case step.refusal != nil:
+		request.Status = step.refusal.status
+	case !step.cut:
+		input := int64(len(request.Body) / bytesPerToken)
+		request.Usage = Usage{
+			Input:       input,
+			CachedInput: min(input, s.cached[conversation]) / cacheBlock * cacheBlock,
+			Output:      reasoningTokens + int64(len(step.item.text())/bytesPerToken),
+		}
+		s.cached[conversation] = input
+	}
+	return request.Usage
+}
