@@ -90,7 +90,7 @@ func (c *call) send(ctx context.Context) (*http.Response, error) {
 	}
 	request.Header = c.header
 	// A transport follows no redirect, so the key goes nowhere else.
-	return c.session.gateway.provider.RoundTrip(request)
+	return c.session.gateway.upstream.Unguarded().RoundTrip(request)
 }
 
 // readError reports a call that the provider refused, and returns the body for the jail.

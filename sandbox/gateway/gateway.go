@@ -1,45 +1,117 @@
 // Package gateway is a jail's only way out.
+//
+// A jail has no network and no credential, only a socket to a [Session], which
+// it uses in two ways.
+//
+// As the model's base URL, the session passes inference routes only. It adds
+// the real key, asks the [Meter] before each call and tells it the cost after.
+// Whatever has the provider reach the internet counts as network.
+//
+// As the HTTP proxy, the session applies a [Network] policy. Under public it
+// tunnels TLS untouched. Otherwise, and for hosts that get the operator's
+// credentials, it ends TLS with an authority that only jails trust, checks each
+// request, and makes its own connection to the host. A jail therefore cannot
+// name one host to the gateway and another to a shared front end.
+//
+// To add a provider, implement [wire.Protocol] and give it a route in [New].
 package gateway
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"strings"
 
+	"golang.org/x/net/http/httpguts"
+	"golang.org/x/net/http/httpproxy"
+
+	"github.com/moltenhub-app/moltenhub/sandbox/gateway/authority"
 	"github.com/moltenhub-app/moltenhub/sandbox/gateway/openai"
+	"github.com/moltenhub-app/moltenhub/sandbox/gateway/upstream"
 )
 
 // Options are the operator's settings.
 type Options struct {
-	OpenAI Provider
+	OpenAI  Provider
+	Network Config
+	// Getenv reads the operator's HTTPS_PROXY, HTTP_PROXY, NO_PROXY (each in
+	// either case) and SSL_CERT_FILE. If it is nil, none is set.
+	Getenv func(string) string
+	// Resolver and Dialer default to the system's.
+	Resolver upstream.Resolver
+	Dialer   upstream.Dialer
 }
 
 // Gateway holds what all sessions share. It is safe for concurrent use.
 type Gateway struct {
-	models   []*modelRoute
-	provider *http.Transport
+	config    Config
+	models    []*modelRoute
+	upstream  *upstream.Client
+	authority *authority.Authority
+	roots     authority.Roots
 }
 
-// New checks the options and returns a gateway.
+// New checks the options and returns a gateway. A missing model key is not an
+// error here, since set-up and tests need none; it fails each model call.
 func New(options Options) (*Gateway, error) {
+	if err := options.Network.Validate(); err != nil {
+		return nil, err
+	}
 	account, err := options.OpenAI.withDefault(openai.BaseURL)
 	if err != nil {
 		return nil, err
 	}
-	return &Gateway{
-		models:   []*modelRoute{{account, openai.Protocol{}, OpenAIPath, "OPENAI_API_KEY"}},
-		provider: &http.Transport{},
-	}, nil
+	g := &Gateway{
+		config: options.Network,
+		models: []*modelRoute{{account, openai.Protocol{}, OpenAIPath, "OPENAI_API_KEY"}},
+	}
+	if g.authority, err = authority.New(); err != nil {
+		return nil, err
+	}
+	if g.roots, err = authority.LoadRoots(options.variable("SSL_CERT_FILE")); err != nil {
+		return nil, fmt.Errorf("read SSL_CERT_FILE: %w", err)
+	}
+	g.upstream, err = upstream.New(upstream.Options{
+		Private:   options.Network.PrivateHosts,
+		Addresses: options.Network.Addresses,
+		Proxy: httpproxy.Config{
+			HTTPProxy:  options.variable("HTTP_PROXY"),
+			HTTPSProxy: options.variable("HTTPS_PROXY"),
+			NoProxy:    options.variable("NO_PROXY"),
+		},
+		Roots:    g.roots.Pool,
+		Resolver: options.Resolver,
+		Dialer:   options.Dialer,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return g, nil
+}
+
+// CABundle returns, as PEM, the certificates for jails to trust: the gateway's
+// own, the system's and the operator's. The first changes with each [New].
+func (g *Gateway) CABundle() []byte {
+	return append(g.authority.PEM(), g.roots.PEM...)
+}
+
+func (o Options) variable(name string) string {
+	if o.Getenv == nil {
+		return ""
+	}
+	return cmp.Or(o.Getenv(name), o.Getenv(strings.ToLower(name)))
 }
 
 func (p Provider) withDefault(baseURL string) (Provider, error) {
 	p.APIKey = strings.TrimSpace(p.APIKey)
-	p.BaseURL = strings.TrimRight(cmp.Or(p.BaseURL, baseURL), "/")
+	if !httpguts.ValidHeaderFieldValue(p.APIKey) {
+		return p, errors.New("the model key has a line break or a control character")
+	}
+	p.BaseURL = strings.TrimRight(cmp.Or(strings.TrimSpace(p.BaseURL), baseURL), "/")
 	u, err := url.Parse(p.BaseURL)
-	if err != nil || u.Host == "" || (u.Scheme != "https" && u.Scheme != "http") {
-		return p, fmt.Errorf("the model's base URL must look like %s", baseURL)
+	if err != nil || u.Host == "" || (u.Scheme != "https" && u.Scheme != "http") || u.User != nil || strings.ContainsAny(p.BaseURL, "?#") {
+		return p, fmt.Errorf("the model's base URL must look like %s, with no login or query", baseURL)
 	}
 	return p, nil
 }

@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"github.com/sourcegraph/conc"
+
+	"github.com/moltenhub-app/moltenhub/sandbox/gateway/hosts"
 )
 
 // Grant is what one jail may do.
@@ -26,12 +28,15 @@ type Grant struct {
 
 // Session serves one jail, as both its model's base URL and its HTTP proxy.
 type Session struct {
-	gateway    *Gateway
-	grant      Grant
-	ctx        context.Context // ends at Close
-	cancel     context.CancelFunc
-	modelCalls chan struct{}
-	work       conc.WaitGroup
+	gateway     *Gateway
+	grant       Grant
+	ctx         context.Context // ends at Close
+	cancel      context.CancelFunc
+	modelCalls  chan struct{}
+	work        conc.WaitGroup
+	allowed     hosts.List // under packages and host lists
+	connections chan struct{}
+	traffic     traffic
 
 	mu          sync.Mutex
 	lastFailure *Failure
@@ -40,13 +45,28 @@ type Session struct {
 // Open starts a session. Close it when its jail has ended.
 func (g *Gateway) Open(grant Grant) *Session {
 	grant.Setting = cmp.Or(grant.Setting, "network.agent")
-	s := &Session{gateway: g, grant: grant, modelCalls: make(chan struct{}, maxModelCalls)}
+	s := &Session{
+		gateway:     g,
+		grant:       grant,
+		modelCalls:  make(chan struct{}, maxModelCalls),
+		connections: make(chan struct{}, maxConnections),
+	}
+	switch grant.Network.Mode {
+	case Packages:
+		s.allowed = append(hosts.Valid(grant.PackageHosts), g.config.PackageHosts...)
+	case Listed:
+		s.allowed = hosts.Valid(grant.Network.Hosts)
+	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	return s
 }
 
 // ServeHTTP answers a request from the jail.
 func (s *Session) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodConnect || r.URL.IsAbs() {
+		s.serveProxy(w, r)
+		return
+	}
 	for _, route := range s.gateway.models {
 		if strings.HasPrefix(r.URL.Path, route.path+"/") {
 			s.serveModel(w, r, route)

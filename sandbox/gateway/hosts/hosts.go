@@ -54,7 +54,7 @@ func Parse(text string) (Pattern, error) {
 	return p, nil
 }
 
-// ParseTarget reads the one host that a request is for. The result always has a port.
+// ParseTarget reads the one host that a request is for.
 func ParseTarget(text string, defaultPort uint16) (Pattern, error) {
 	p, err := Parse(text)
 	if err != nil || p.IsWildcard() {
@@ -64,6 +64,17 @@ func ParseTarget(text string, defaultPort uint16) (Pattern, error) {
 		p.Port = defaultPort
 	}
 	return p, nil
+}
+
+// ParseOrigin is ParseTarget for the host of an http or https URL.
+func ParseOrigin(scheme, host string) (Pattern, error) {
+	switch scheme {
+	case "https":
+		return ParseTarget(host, 443)
+	case "http":
+		return ParseTarget(host, 80)
+	}
+	return Pattern{}, fmt.Errorf("%.20q is neither http nor https", scheme)
 }
 
 // IsWildcard reports whether p stands for many names.
@@ -93,9 +104,6 @@ func (p Pattern) Short() Pattern {
 func (p Pattern) String() string {
 	return strings.TrimSuffix(net.JoinHostPort(p.Name, strconv.Itoa(int(p.Port))), ":0")
 }
-
-// MarshalText implements [encoding.TextMarshaler].
-func (p Pattern) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
 
 // UnmarshalYAML reads a pattern, naming the line of a bad one.
 func (p *Pattern) UnmarshalYAML(node *yaml.Node) (err error) {
