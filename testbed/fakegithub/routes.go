@@ -1,0 +1,134 @@
+package fakegithub
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/moltenhub-app/moltenhub/testbed/fakegithub/gitrepo"
+)
+
+// routes lists every API operation that the fake serves, with what it needs.
+var routes = sync.OnceValue(func() []route {
+	const (
+		metadata     = "metadata=read"
+		readContents = "contents=read"
+		readIssues   = "issues=read; pull_requests=read"
+		writeIssues  = "issues=write; pull_requests=write"
+		readPulls    = "pull_requests=read"
+		writePulls   = "pull_requests=write"
+	)
+	repo := func(operation, need string, handle handler) route {
+		return on(strings.Replace(operation, " ", " /repos/{owner}/{repo}", 1), need, handle)
+	}
+	return []route{
+		on("GET /app", needJWT, getApp),
+		on("GET /app/installations", needJWT, listInstallations),
+		on("POST /app/installations/{installation_id}/access_tokens", needJWT, with(createToken)),
+		on("DELETE /installation/token", needToken, revokeToken),
+		on("GET /installation/repositories", needToken, listInstalledRepos),
+		on("GET /users/{username}", needNothing, getUser),
+
+		on("GET /repos/{owner}/{repo}", metadata, getRepo),
+		repo("GET /installation", needJWT, getInstallation),
+		repo("GET /collaborators/{username}/permission", metadata, getPermission),
+		repo("GET /contents/{path}", readContents, getContents),
+		repo("GET /branches", readContents, listBranches),
+		repo("GET /branches/{branch}", readContents, getBranch),
+		repo("GET /rules/branches/{branch}", metadata, listRules),
+
+		repo("POST /issues", "issues=write", with(createIssue)),
+		repo("GET /issues/{issue_number}", readIssues, getIssue),
+		repo("PATCH /issues/{issue_number}", writeIssues, with(editIssue)),
+		repo("GET /issues/{issue_number}/labels", readIssues, listLabels),
+		repo("POST /issues/{issue_number}/labels", writeIssues, addLabels),
+		repo("DELETE /issues/{issue_number}/labels/{name}", writeIssues, removeLabel),
+		repo("POST /issues/{issue_number}/reactions", writeIssues, with(react)),
+		repo("GET /issues/{issue_number}/comments", readIssues, listComments),
+		repo("POST /issues/{issue_number}/comments", writeIssues, with(createComment)),
+		repo("GET /issues/comments/{comment_id}", readIssues, getComment),
+		repo("PATCH /issues/comments/{comment_id}", writeIssues, with(editComment)),
+		repo("DELETE /issues/comments/{comment_id}", writeIssues, deleteComment),
+		repo("POST /issues/comments/{comment_id}/reactions", writeIssues, with(react)),
+
+		repo("GET /pulls", readPulls, listPulls),
+		repo("POST /pulls", writePulls, with(createPull)),
+		repo("GET /pulls/{pull_number}", readPulls, getPull),
+		repo("PATCH /pulls/{pull_number}", writePulls, with(editPull)),
+		repo("PUT /pulls/{pull_number}/merge", "contents=write", with(mergePull)),
+	}
+})
+
+var gitPath = regexp.MustCompile(`^/([^/]+)/([^/]+?)(?:\.git)?/(info/refs|git-upload-pack|git-receive-pack)$`)
+
+// serveWeb answers on the web host, which serves only git and job logs.
+func (s *Server) serveWeb(w http.ResponseWriter, r *http.Request) {
+	if m := gitPath.FindStringSubmatch(r.URL.Path); m != nil {
+		s.serveGit(w, r, m[1], m[2], m[3])
+		return
+	}
+	defer s.write()()
+	s.problemf("unknown route on the web host: %s %s", r.Method, r.URL.Path)
+	http.NotFound(w, r)
+}
+
+func (s *Server) serveGit(w http.ResponseWriter, r *http.Request, owner, name, endpoint string) {
+	pushing := endpoint == "git-receive-pack" || r.URL.Query().Get("service") == "git-receive-pack"
+	_, secret, _ := r.BasicAuth()
+
+	unlock := s.read()
+	repo, t := s.findRepo(owner, name), s.liveToken(secret)
+	status, message := s.admitGit(repo, t, r.Header.Get("Authorization") != "", pushing)
+	unlock()
+
+	switch {
+	case status != http.StatusOK:
+		if status == http.StatusUnauthorized {
+			w.Header().Set("WWW-Authenticate", `Basic realm="GitHub"`)
+		}
+		http.Error(w, message, status)
+	case endpoint == "git-receive-pack":
+		answer := repo.receive(r, t)
+		w.Header().Set("Content-Type", answer.Header().Get("Content-Type"))
+		w.WriteHeader(answer.Code)
+		_, _ = answer.Body.WriteTo(w)
+	default:
+		repo.git.Serve(w, r, endpoint, gitrepo.Policy{})
+	}
+}
+
+func (s *Server) admitGit(repo *Repo, t *token, hasCredentials, pushing bool) (status int, message string) {
+	switch {
+	case t == nil && (hasCredentials || pushing || !t.sees(repo)):
+		return http.StatusUnauthorized, "Invalid username or token."
+	case t != nil && s.installation.suspended != nil:
+		return http.StatusForbidden, suspended
+	case !t.sees(repo):
+		return http.StatusNotFound, "Repository not found."
+	case !t.may(repo, "contents=read"), pushing && !t.may(repo, "contents=write"):
+		return http.StatusForbidden, "Write access to repository not granted."
+	}
+	return http.StatusOK, ""
+}
+
+// receive takes a push. The API knows of it before the pusher has the answer.
+func (r *Repo) receive(req *http.Request, t *token) *httptest.ResponseRecorder {
+	defer r.s.write()()
+	policy := gitrepo.Policy{Workflows: t.may(r, "workflows=write")}
+	for branch := range r.protections {
+		policy.Protected = append(policy.Protected, branch)
+	}
+	answer := httptest.NewRecorder()
+	r.git.Serve(answer, req, "git-receive-pack", policy)
+	if branches, err := r.git.Branches(); r.s.check(err) {
+		for name := range r.branches {
+			r.moveBranch(r.s.Bot, name, branches[name])
+		}
+		for name, sha := range branches {
+			r.moveBranch(r.s.Bot, name, sha)
+		}
+	}
+	return answer
+}
