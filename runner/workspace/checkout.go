@@ -44,7 +44,7 @@ func (w *Workspace) Checkout(ctx context.Context, name string, r *Mirror, c Chan
 	m := w.manager
 	t := &Tree{workspace: w, mirror: r, name: name, parents: slices.Clone(c.Parents)}
 	err := r.with(ctx, c, nil, func() error {
-		fresh, err := m.obtain(ctx, w.base, r, c.treeish())
+		fresh, err := m.obtain(ctx, w.base, r, c)
 		if err != nil {
 			return err
 		}
@@ -65,6 +65,7 @@ func (w *Workspace) Checkout(ctx context.Context, name string, r *Mirror, c Chan
 // workspace. The state goes first and comes last: it marks a whole checkout.
 func (t *Tree) install(ctx context.Context, fresh *pristine, c Change) error {
 	state := filepath.Join(fresh.dir, "state")
+	jailIndex := filepath.Join(state, gitDir, "index")
 	files := map[string]string{
 		"HEAD":                    c.Parents[0] + "\n",
 		"config":                  "[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\tbare = false\n\tquotePath = false\n[gc]\n\tauto = 0\n",
@@ -79,13 +80,17 @@ func (t *Tree) install(ctx context.Context, fresh *pristine, c Change) error {
 		makeDirs(fresh.files(), ".git"), // the mount point
 		writeFiles(filepath.Join(state, gitDir), files),
 		os.Symlink(t.mirror.objects(), filepath.Join(state, objectsLink)),
-		writeRecord(filepath.Join(state, baseRecord), fresh.index(), c),
+		copyIndex(jailIndex, fresh.index(), ownInJail),
+		writeRecord(filepath.Join(state, baseRecord), jailIndex, c),
 	); err != nil {
 		return err
 	}
 	if c.Tree != "" && !c.Empty {
 		// The agent's index is HEAD's, so that a plain "git diff" shows the work.
 		if _, err := fresh.git(t.mirror, "read-tree", "--reset", c.Parents[0]).Run(ctx); err != nil {
+			return err
+		}
+		if err := errors.Join(os.Remove(jailIndex), copyIndex(jailIndex, fresh.index(), ownInJail)); err != nil {
 			return err
 		}
 	}
@@ -95,16 +100,10 @@ func (t *Tree) install(ctx context.Context, fresh *pristine, c Change) error {
 			return err
 		}
 	}
-	for _, move := range [][2]string{
-		{fresh.index(), filepath.Join(state, gitDir, "index")},
-		{fresh.files(), t.files()},
-		{state, t.state()},
-	} {
-		if err := os.Rename(move[0], move[1]); err != nil {
-			return err
-		}
+	if err := os.Rename(fresh.files(), t.files()); err != nil {
+		return err
 	}
-	return nil
+	return os.Rename(state, t.state())
 }
 
 // Tree returns the checkout of that name, if there is a whole one of r.

@@ -34,9 +34,10 @@ type session struct {
 	dir      string // the private directory, on the host
 	commands io.Writer
 	statuses *bufio.Scanner
+	end      func() // lets the jail go while the host carries on
 }
 
-var errJailEnded = errors.New("the snapshot's jail ended early")
+var errJailEnded = errors.New("the snapshot's jail has ended")
 
 // inJail runs work in a session on the tree.
 func (t *Tree) inJail(ctx context.Context, work func(*session) error) error {
@@ -49,21 +50,22 @@ func (t *Tree) inJail(ctx context.Context, work func(*session) error) error {
 	if err := writeFiles(dir, map[string]string{"objects/info/alternates": jailMirrors + "/" + t.name + "\n"}); err != nil {
 		return err
 	}
-	stdin, commands, err := os.Pipe()
+	// Not standard input: Run would wait for its end even if the jail had died.
+	commands, err := openNamedPipe(filepath.Join(dir, "commands"))
 	if err != nil {
 		return err
 	}
 	defer commands.Close()
 	statuses, stdout := io.Pipe()
 
+	jailCtx, end := context.WithCancelCause(ctx)
 	var stderr bytes.Buffer
 	var jailErr error
 	var jail conc.WaitGroup
 	jail.Go(func() {
-		defer stdin.Close()
 		defer stdout.Close()
-		_, jailErr = t.workspace.manager.sandbox.Run(ctx, sandbox.Spec{
-			Args: []string{"sh"},
+		_, jailErr = t.workspace.manager.sandbox.Run(jailCtx, sandbox.Spec{
+			Args: []string{"sh", jailScratch + "/commands"},
 			Dir:  t.Path(),
 			Env: []string{
 				"HOME=" + jailScratch, "LC_ALL=C", "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1",
@@ -71,18 +73,18 @@ func (t *Tree) inJail(ctx context.Context, work func(*session) error) error {
 				"GIT_OBJECT_DIRECTORY=" + jailScratch + "/objects",
 			},
 			Mounts: append(t.workspace.mounts(t.name, sandbox.ReadOnly), sandbox.Mount{Source: dir, Target: jailScratch, Mode: sandbox.Writable}),
-			Stdin:  stdin, Stdout: stdout, Stderr: &stderr,
+			Stdout: stdout, Stderr: &stderr,
 		})
 	})
-	err = work(&session{dir: dir, commands: commands, statuses: bufio.NewScanner(statuses)})
-	commands.Close()
+	err = work(&session{dir: dir, commands: commands, statuses: bufio.NewScanner(statuses), end: func() { end(errJailEnded) }})
+	end(errJailEnded)
 	statuses.Close()
 	jail.Wait()
 
 	if unavailable, ok := errors.AsType[*sandbox.UnavailableError](jailErr); ok {
 		return failure.Wrap(jailErr, failure.Infrastructure, "The sandbox could not start.", unavailable.Remedy)
 	}
-	if jailErr != nil {
+	if jailErr != nil && !errors.Is(jailErr, errJailEnded) {
 		return jailErr
 	}
 	if errors.Is(err, errJailEnded) {
@@ -134,10 +136,10 @@ func (s *session) together(calls ...call) ([][]byte, error) {
 			return nil, fmt.Errorf("read git's exit status: %w", err)
 		}
 		if status != 0 {
-			stderr, _ := readCapped(s.path("err", i))
+			stderr, _ := readCapped(s.path("err", i), MaxPack)
 			return nil, git.Classify(&git.Error{Verb: c.args[0], ExitCode: status, Stderr: string(stderr[max(0, len(stderr)-4096):])})
 		}
-		if outs[i], err = readCapped(s.path("out", i)); err != nil {
+		if outs[i], err = readCapped(s.path("out", i), MaxPack); err != nil {
 			return nil, err
 		}
 	}
@@ -148,30 +150,20 @@ func (s *session) path(stream string, call int) string {
 	return filepath.Join(s.dir, stream+strconv.Itoa(call))
 }
 
-// load copies an index into the session. Its time comes along, since git
-// goes by that to tell which files it must read again.
+// load copies an index into the session.
 func (s *session) load(index, from string) error {
-	info, err := os.Stat(from)
-	if err != nil {
-		return err
-	}
-	content, err := os.ReadFile(from)
-	if err != nil {
-		return err
-	}
-	to := filepath.Join(s.dir, index)
-	return errors.Join(os.WriteFile(to, content, 0o644), os.Chtimes(to, time.Time{}, info.ModTime()))
+	return copyIndex(filepath.Join(s.dir, index), from, nil)
 }
 
 // readCapped reads a regular file that a jail wrote.
-func readCapped(path string) ([]byte, error) {
+func readCapped(path string, limit int64) ([]byte, error) {
 	info, err := os.Lstat(path)
 	switch {
 	case err != nil:
 		return nil, err
 	case !info.Mode().IsRegular():
 		return nil, fmt.Errorf("%s is not a regular file", path)
-	case info.Size() > MaxPack:
+	case info.Size() > limit:
 		return nil, changeTooLarge()
 	}
 	return os.ReadFile(path)

@@ -44,9 +44,7 @@ func (t *Tree) Snapshot(ctx context.Context) (c Change, err error) {
 		if c, err = packChange(run, t.parents, strings.TrimSpace(string(tree))); err != nil {
 			return err
 		}
-		if err := c.validate(); err != nil {
-			return err
-		}
+		s.end()
 		if err := t.mirror.admit(ctx, c); err != nil {
 			return err
 		}

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+
+	"github.com/moltenhub-app/moltenhub/runner/workspace/git"
 )
 
 const (
@@ -15,11 +17,15 @@ const (
 	spareLife = 24 * time.Hour
 )
 
-// obtain returns untouched files at treeish: the spare brought up to date if
+// obtain returns untouched files of c: the spare brought up to date if
 // there is one, else a full checkout.
-func (m *Manager) obtain(ctx context.Context, b *base, r *Mirror, treeish string) (*pristine, error) {
+func (m *Manager) obtain(ctx context.Context, b *base, r *Mirror, c Change) (*pristine, error) {
+	treeish := c.treeish()
 	if p := m.spares.take(spareKey{b, r.dir}); p != nil {
 		err := p.update(ctx, r, treeish)
+		if git.Said(err, "Not a valid object name") && r.fetchMissing(ctx, c.Parents) == nil { // no file was touched
+			err = p.update(ctx, r, treeish)
+		}
 		if err == nil {
 			return p, nil
 		}
@@ -54,7 +60,6 @@ func (p *pristine) update(ctx context.Context, r *Mirror, treeish string) error 
 	}
 	// This runs even when nothing differs: it proves that the mirror has the tree.
 	_, err := p.git(r, "read-tree", "-m", "-u", p.treeish, treeish).Run(ctx)
-	p.treeish = treeish
 	return err
 }
 
