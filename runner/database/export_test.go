@@ -1,0 +1,4 @@
+package database
+
+// OpenWith is Open with another release's migrations.
+var OpenWith = open
