@@ -122,3 +122,28 @@ func TestJobTakenButNeverClaimedResumes(t *testing.T) {
 		n.awaitEmpty()
 	})
 }
+
+func TestKeyThatShutdownCouldNotReleaseResumes(t *testing.T) {
+	t.Parallel()
+	databases.Each(t, func(t *testing.T, db *database.DB) {
+		n := newNode(t, db, 1, Options{LeaseTime: shortLease}, nil)
+		rename := func(from, to string) {
+			n.write(func(ctx context.Context, tx *database.Tx) error {
+				_, err := tx.ExecContext(ctx, `ALTER TABLE `+from+` RENAME TO `+to)
+				return err
+			})
+		}
+		shutDown, wait := n.start()
+		n.wakeNow("a", "k")
+		r := n.expect("a", "k")
+		rename("queue_keys", "out_of_reach")
+		shutDown()
+		r.finish(Next{})
+		wait()
+
+		rename("out_of_reach", "queue_keys")
+		n.start()
+		n.expect("a", "k").finish(Next{})
+		n.awaitEmpty()
+	})
+}

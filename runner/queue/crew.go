@@ -27,8 +27,7 @@ type crew struct {
 	draining func() bool
 }
 
-// take sees one job through. It deletes the job when it releases the key, and
-// never reports an error, which would have River schedule a retry of its own.
+// take sees one job through. It reports no error, as retries are not River's.
 func (c *crew) take(ctx context.Context, j *river.Job[job]) error {
 	ctx = zerolog.Ctx(ctx).With().Str("key", j.Args.Key).Logger().WithContext(ctx)
 	work, cancel := context.WithCancelCause(zerolog.Ctx(ctx).WithContext(c.work))

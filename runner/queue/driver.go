@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/riverqueue/river/riverdriver"
+	"github.com/riverqueue/river/rivertype"
 
 	"github.com/moltenhub-app/moltenhub/runner/database"
 )
@@ -26,10 +27,26 @@ type driver interface {
 }
 
 func newDriver(db *database.DB) driver {
+	base := dispatchOnly{db.River()}
 	if db.Shared() {
-		return sharedDriver{db.River()}
+		return sharedDriver{base}
 	}
-	return localDriver{db.River(), &mailbox{lanes: map[Lane]bool{}, filled: make(chan struct{}, 1)}}
+	return localDriver{base, &mailbox{lanes: map[Lane]bool{}, filled: make(chan struct{}, 1)}}
+}
+
+// dispatchOnly keeps River from recording that a job has ended. The job of a
+// released key is gone by then, and the job of a key that could not be released
+// must stay running, since that is how takeover finds it.
+type dispatchOnly struct{ riverdriver.Driver[*sql.Tx] }
+
+func (d dispatchOnly) GetExecutor() riverdriver.Executor {
+	return noCompletion{d.Driver.GetExecutor()}
+}
+
+type noCompletion struct{ riverdriver.Executor }
+
+func (noCompletion) JobSetStateIfRunningMany(context.Context, *riverdriver.JobSetStateIfRunningManyParams) ([]*rivertype.JobRow, error) {
+	return nil, nil
 }
 
 // sharedDriver announces to all nodes, with PostgreSQL's NOTIFY.
