@@ -15,6 +15,7 @@ import (
 	"github.com/pressly/goose/v3"
 	"github.com/riverqueue/river/riverdriver/riversqlite"
 	"github.com/rs/zerolog"
+	"modernc.org/sqlite"
 )
 
 // ErrInUse means that another process has the SQLite database open.
@@ -87,11 +88,11 @@ func (db *DB) lock(ctx context.Context, path string) error {
 
 func (db *DB) sqlitePool(path, settings string, size int) (*sql.DB, error) {
 	address := url.URL{Scheme: "file", Path: path, RawQuery: settings}
-	pool, err := sql.Open("sqlite", address.String())
+	plain, err := sqlite.NewConnector(address.String())
 	if err != nil {
 		return nil, err
 	}
-	return db.pool(pool, size), nil
+	return db.pool(sql.OpenDB(reusingConnector{plain}), size), nil
 }
 
 // backUp copies the database to path, which is either whole or absent.

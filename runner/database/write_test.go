@@ -3,6 +3,8 @@ package database_test
 import (
 	"context"
 	"errors"
+	"slices"
+	"strconv"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -153,4 +155,45 @@ func TestCancellationHarmsNoOtherCaller(t *testing.T) {
 			wantNumber(t, db, `SELECT count(*) FROM numbers`, round+1)
 		}
 	})
+}
+
+func TestStatementsCanBeRepeatedAndNested(t *testing.T) {
+	t.Parallel()
+	db := databases.Open(t, "")
+	exec(t, db, `CREATE TABLE numbers (n BIGINT UNIQUE); INSERT INTO numbers VALUES (1), (2), (3)`)
+	const above = `SELECT n FROM numbers WHERE n > $1 ORDER BY n`
+	var successors []int
+	err := db.Write(t.Context(), func(tx *database.Tx) error {
+		rows, err := tx.QueryContext(t.Context(), above, 0)
+		if err != nil {
+			return err
+		}
+		defer rows.Close()
+		for rows.Next() {
+			var n, next int
+			if err := rows.Scan(&n); err != nil {
+				return err
+			}
+			if tx.QueryRowContext(t.Context(), above, n).Scan(&next) == nil {
+				successors = append(successors, next)
+			}
+		}
+		return rows.Err()
+	})
+	if err != nil || !slices.Equal(successors, []int{2, 3}) {
+		t.Errorf("successors = %v, %v; want [2 3]", successors, err)
+	}
+
+	for _, n := range []int{3, 4} { // the first is refused
+		err := db.Write(t.Context(), func(tx *database.Tx) error {
+			_, err := tx.ExecContext(t.Context(), `INSERT INTO numbers VALUES ($1)`, n)
+			return err
+		})
+		if (err == nil) != (n == 4) {
+			t.Errorf("insert %d: %v", n, err)
+		}
+	}
+	for i := range 600 { // more statements than a connection keeps
+		wantNumber(t, db, `SELECT max(n) + `+strconv.Itoa(i%300)+` FROM numbers`, 4+i%300)
+	}
 }
