@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/moltenhub-app/moltenhub/sandbox/canary"
 )
 
 // initFlag looks like a flag so that a program which forgot Init refuses it.
@@ -25,9 +27,10 @@ type initPlan struct {
 
 // Init must be the first call in main, and in the TestMain of any package that
 // starts jails. In a jail it opens the gateway's port, starts the services and
-// becomes the command. Anywhere else it returns at once.
+// becomes the command, or it runs the canary probe. Otherwise it returns at once.
 func Init() {
-	if len(os.Args) < 4 || os.Args[0] != jailInit || os.Args[1] != initFlag {
+	canary.Main()
+	if len(os.Args) < 4 || os.Args[0] != Self || os.Args[1] != initFlag {
 		return
 	}
 	fmt.Fprintln(os.Stderr, "jail init:", runPlan(os.Args[2], os.Args[3:]))

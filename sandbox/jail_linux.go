@@ -132,7 +132,7 @@ func (s *Sandbox) arguments(spec Spec) ([]string, error) {
 		return slices.Concat(args, []string{runCommand, "sh"}, spec.Args), nil
 	}
 	plan, err := json.Marshal(initPlan{Gateway: spec.Gateway != nil, Services: spec.Services})
-	return slices.Concat(args, []string{runInit, "sh", jailInit, initFlag, string(plan)}, spec.Args), err
+	return slices.Concat(args, []string{runInit, "sh", Self, initFlag, string(plan)}, spec.Args), err
 }
 
 type etcFile struct{ path, content string }

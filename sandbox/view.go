@@ -7,11 +7,10 @@ import (
 	"slices"
 )
 
-// Where the sandbox's own programs are in the jail.
-const (
-	jailCodex = "/run/moltenhub/codex"
-	jailInit  = "/run/moltenhub/init"
-)
+// Self is where the server's own binary is in a jail.
+const Self = "/run/moltenhub/init"
+
+const jailCodex = "/run/moltenhub/codex"
 
 func systemDirs() []string {
 	return []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"}
@@ -65,7 +64,7 @@ func (s *Sandbox) layout(mounts []Mount) ([]string, error) {
 		v.show(m)
 	}
 
-	own := []Mount{{Source: string(s.codex), Target: jailCodex}, {Source: s.self, Target: jailInit}}
+	own := []Mount{{Source: string(s.codex), Target: jailCodex}, {Source: s.self, Target: Self}}
 	for _, m := range slices.Concat(own, mounts) {
 		if err := v.mount(m); err != nil {
 			return nil, fmt.Errorf("mount %s: %w", m.Target, err)

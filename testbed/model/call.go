@@ -38,10 +38,10 @@ func (i item) text() string {
 }
 
 // isPrompt tells the user's messages from the notes that Codex sends in the
-// user's name, each of which is one XML element.
+// user's name.
 func (i item) isPrompt() bool {
 	text := i.text()
-	return i.Role == "user" && !slices.ContainsFunc([]string{"<environment_context>", "<turn_aborted>", "<skill>"},
+	return i.Role == "user" && !slices.ContainsFunc([]string{"<environment_context>", "<turn_aborted>", "<skill>", "# AGENTS.md instructions"},
 		func(tag string) bool { return strings.HasPrefix(text, tag) })
 }
 
