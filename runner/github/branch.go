@@ -1,0 +1,110 @@
+package github
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"slices"
+
+	gh "github.com/google/go-github/v66/github"
+
+	"github.com/moltenhub-app/moltenhub/runner/checks"
+)
+
+// Branch is what rulesets and classic protection ask of a branch.
+type Branch struct {
+	// Protected is set when commits are not meant to be pushed straight to the
+	// branch. A ruleset that only forbids force pushes, say, does not count.
+	Protected bool
+	Required  []checks.Required
+	// NeedsSignatures comes from rulesets alone: classic protection tells it
+	// only to administrators.
+	NeedsSignatures bool
+}
+
+// rule is an active rule of a ruleset. go-github's own type fails on kinds of
+// rule that it does not know.
+type rule struct {
+	Type       string `json:"type"`
+	Parameters struct {
+		Checks []struct {
+			Context string `json:"context"`
+			App     int64  `json:"integration_id"`
+		} `json:"required_status_checks"`
+	} `json:"parameters"`
+}
+
+type classicBranch struct {
+	Protected  bool `json:"protected"` // by a ruleset, too
+	Protection struct {
+		Enabled  bool `json:"enabled"`
+		Required struct {
+			Enforcement string   `json:"enforcement_level"`
+			Contexts    []string `json:"contexts"`
+			Checks      []struct {
+				Context string `json:"context"`
+				App     int64  `json:"app_id"` // -1 or null: any
+			} `json:"checks"`
+		} `json:"required_status_checks"`
+	} `json:"protection"`
+}
+
+// Branch reads the rules of a branch, which need not exist yet.
+func (r *Repo) Branch(ctx context.Context, name string) (Branch, error) {
+	var classic classicBranch
+	var rules []rule
+	err := together(ctx,
+		func(ctx context.Context) error {
+			return r.do(ctx, "read a branch's protection", func(api *gh.Client) error {
+				_, err := send(ctx, api, http.MethodGet, r.path("branches/%s", url.PathEscape(name)), nil, &classic)
+				return allow(err, http.StatusNotFound)
+			})
+		},
+		func(ctx context.Context) error {
+			return r.do(ctx, "read a branch's rules", func(api *gh.Client) (err error) {
+				rules, err = all(func(page gh.ListOptions) (rules []rule, resp *gh.Response, err error) {
+					path := r.path("rules/branches/%s?per_page=%d&page=%d", url.PathEscape(name), page.PerPage, max(page.Page, 1))
+					resp, err = send(ctx, api, http.MethodGet, path, nil, &rules)
+					return rules, resp, err
+				})
+				// Free plans have no rulesets in private repositories, and old servers none at all.
+				return allow(err, http.StatusForbidden, http.StatusNotFound)
+			})
+		},
+	)
+	if err != nil {
+		return Branch{}, err
+	}
+	return combine(classic, rules), nil
+}
+
+func combine(classic classicBranch, rules []rule) Branch {
+	b := Branch{Protected: classic.Protected && (classic.Protection.Enabled || len(rules) == 0)}
+	require := func(name string, app int64) {
+		if check := (checks.Required{Name: name, AppID: max(app, 0)}); !slices.Contains(b.Required, check) {
+			b.Required = append(b.Required, check)
+		}
+	}
+	if required := classic.Protection.Required; required.Enforcement != "off" {
+		for _, check := range required.Checks {
+			require(check.Context, check.App)
+		}
+		if len(required.Checks) == 0 {
+			for _, name := range required.Contexts {
+				require(name, 0)
+			}
+		}
+	}
+	for _, rule := range rules {
+		switch rule.Type {
+		case "required_signatures":
+			b.NeedsSignatures = true
+		case "pull_request", "update", "merge_queue", "required_status_checks", "required_deployments", "workflows":
+			b.Protected = true
+		}
+		for _, check := range rule.Parameters.Checks {
+			require(check.Context, check.App)
+		}
+	}
+	return b
+}

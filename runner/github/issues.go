@@ -1,0 +1,80 @@
+package github
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+
+	gh "github.com/google/go-github/v66/github"
+)
+
+// CanWrite reports whether a user may push to the repository.
+func (r *Repo) CanWrite(ctx context.Context, login string) (bool, error) {
+	return call(ctx, r.session, "read a user's permission", func(api *gh.Client) (bool, error) {
+		level, _, err := api.Repositories.GetPermissionLevel(ctx, r.repo.Owner, r.repo.Name, url.PathEscape(login))
+		// The maintain role and custom roles are reported as the one they build on.
+		return level.GetPermission() == "write" || level.GetPermission() == "admin", allow(err, http.StatusNotFound)
+	})
+}
+
+// Reactable is something that takes a reaction. The first field that is set
+// counts; the zero Reactable is nothing.
+type Reactable struct {
+	Comment       int64
+	ReviewComment int64
+	Issue         int // or a pull request
+}
+
+// React adds the eyes reaction. GitHub keeps one however often it is added.
+func (r *Repo) React(ctx context.Context, to Reactable) error {
+	const eyes = "eyes"
+	return r.do(ctx, "add a reaction", func(api *gh.Client) (err error) {
+		switch {
+		case to.Comment != 0:
+			_, _, err = api.Reactions.CreateIssueCommentReaction(ctx, r.repo.Owner, r.repo.Name, to.Comment, eyes)
+		case to.ReviewComment != 0:
+			_, _, err = api.Reactions.CreatePullRequestCommentReaction(ctx, r.repo.Owner, r.repo.Name, to.ReviewComment, eyes)
+		case to.Issue != 0:
+			_, _, err = api.Reactions.CreateIssueReaction(ctx, r.repo.Owner, r.repo.Name, to.Issue, eyes)
+		}
+		return err
+	})
+}
+
+// Issue is an issue as it stands now.
+type Issue struct {
+	Number              int
+	Title, Body, Author string
+	Open                bool
+}
+
+// Issue reads an issue.
+func (r *Repo) Issue(ctx context.Context, number int) (Issue, error) {
+	return call(ctx, r.session, fmt.Sprintf("read #%d", number), func(api *gh.Client) (Issue, error) {
+		issue, _, err := api.Issues.Get(ctx, r.repo.Owner, r.repo.Name, number)
+		return Issue{
+			Number: issue.GetNumber(), Title: issue.GetTitle(), Body: issue.GetBody(),
+			Author: issue.GetUser().GetLogin(), Open: issue.GetState() == "open",
+		}, err
+	})
+}
+
+// AddLabels labels an issue or a pull request.
+func (r *Repo) AddLabels(ctx context.Context, number int, labels []string) error {
+	if len(labels) == 0 {
+		return nil
+	}
+	return r.do(ctx, fmt.Sprintf("label #%d", number), func(api *gh.Client) error {
+		_, _, err := api.Issues.AddLabelsToIssue(ctx, r.repo.Owner, r.repo.Name, number, labels)
+		return err
+	})
+}
+
+// RemoveLabel takes a label off, if it is there.
+func (r *Repo) RemoveLabel(ctx context.Context, number int, name string) error {
+	return r.do(ctx, fmt.Sprintf("take a label off #%d", number), func(api *gh.Client) error {
+		_, err := send(ctx, api, http.MethodDelete, r.path("issues/%d/labels/%s", number, url.PathEscape(name)), nil, nil)
+		return allow(err, http.StatusNotFound)
+	})
+}

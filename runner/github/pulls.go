@@ -1,0 +1,187 @@
+package github
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	gh "github.com/google/go-github/v66/github"
+
+	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/runner/task"
+)
+
+// Pull is a pull request as it stands now.
+type Pull struct {
+	Number                   int
+	URL, Title, Body, Author string
+	Open, Merged, Draft      bool
+	// Fork is set when the head is in another repository, or in a deleted one.
+	Fork                      bool
+	HeadRef, HeadSHA, BaseRef string
+	// Mergeable is nil while GitHub is working it out, and in lists.
+	Mergeable  *bool
+	MergeState string // such as "clean", "dirty" (conflicts) or "blocked"
+}
+
+func toPull(p *gh.PullRequest) Pull {
+	if p == nil {
+		return Pull{}
+	}
+	return Pull{
+		Number: p.GetNumber(), URL: p.GetHTMLURL(), Title: p.GetTitle(), Body: p.GetBody(), Author: p.GetUser().GetLogin(),
+		Open: p.GetState() == "open", Merged: p.GetMerged() || p.MergedAt != nil, Draft: p.GetDraft(),
+		Fork:    p.GetHead().GetRepo().GetID() != p.GetBase().GetRepo().GetID(),
+		HeadRef: p.GetHead().GetRef(), HeadSHA: p.GetHead().GetSHA(), BaseRef: p.GetBase().GetRef(),
+		Mergeable: p.Mergeable, MergeState: p.GetMergeableState(),
+	}
+}
+
+// Pull reads a pull request. Its webhook can arrive before the API knows it,
+// so a 404 is believed only after a few tries.
+func (r *Repo) Pull(ctx context.Context, number int) (Pull, error) {
+	tries := 0
+	return call(ctx, r.session, fmt.Sprintf("read #%d", number), func(api *gh.Client) (Pull, error) {
+		pull, _, err := api.PullRequests.Get(ctx, r.repo.Owner, r.repo.Name, number)
+		if tries++; status(err) == http.StatusNotFound && tries < maxTries {
+			err = failure.Wrap(err, failure.Transient, fmt.Sprintf("GitHub does not show #%d yet.", number), tryLater)
+		}
+		return toPull(pull), err
+	})
+}
+
+// PullsFrom returns the pull requests, in any state, whose head is a branch of
+// this repository, newest first.
+func (r *Repo) PullsFrom(ctx context.Context, branch string) ([]Pull, error) {
+	return call(ctx, r.session, "list pull requests", func(api *gh.Client) ([]Pull, error) {
+		return r.pullsFrom(ctx, api, branch)
+	})
+}
+
+func (r *Repo) pullsFrom(ctx context.Context, api *gh.Client, branch string) ([]Pull, error) {
+	pulls, err := all(func(page gh.ListOptions) ([]*gh.PullRequest, *gh.Response, error) {
+		return api.PullRequests.List(ctx, r.repo.Owner, r.repo.Name, &gh.PullRequestListOptions{
+			State: "all", Head: r.repo.Owner + ":" + branch, ListOptions: page,
+		})
+	})
+	// The filter names only an owner, who may also hold a fork.
+	return slices.DeleteFunc(each(pulls, toPull), func(p Pull) bool { return p.Fork }), err
+}
+
+// NewPull describes a pull request between two branches of one repository.
+type NewPull struct {
+	Key, Title, Body, Head, Base string
+	Draft                        bool
+}
+
+// OpenPull opens a pull request, unless one is open between those branches or
+// the App has opened one with that key before; then it returns that one. Where
+// the plan has no drafts, it opens an ordinary pull request.
+func (r *Repo) OpenPull(ctx context.Context, p NewPull) (Pull, error) {
+	self, err := r.client.Identity(ctx)
+	if err != nil {
+		return Pull{}, err
+	}
+	request := &gh.NewPullRequest{
+		Title: new(clip(p.Title, maxTitle)), Body: mark(p.Body, p.Key), Head: &p.Head, Base: &p.Base, Draft: optional(p.Draft),
+	}
+	return call(ctx, r.session, "open a pull request", func(api *gh.Client) (Pull, error) {
+		earlier, err := r.pullsFrom(ctx, api, p.Head)
+		if err != nil {
+			return Pull{}, err
+		}
+		for _, pull := range earlier {
+			if pull.Open && pull.BaseRef == p.Base || self.wrote(pull.Author, pull.Body, p.Key) {
+				return pull, nil
+			}
+		}
+		if err := r.creations.admit(time.Now()); err != nil {
+			return Pull{}, err
+		}
+		pull, _, err := api.PullRequests.Create(ctx, r.repo.Owner, r.repo.Name, request)
+		if request.GetDraft() && says(err, "draft pull requests") {
+			request.Draft = nil
+			pull, _, err = api.PullRequests.Create(ctx, r.repo.Owner, r.repo.Name, request)
+		}
+		if says(err, "pull request already exists") {
+			err = failure.Wrap(err, failure.Transient, "GitHub does not list the branch's pull request yet.", tryLater)
+		}
+		return toPull(pull), err
+	})
+}
+
+// EditPull replaces the description of a pull request.
+func (r *Repo) EditPull(ctx context.Context, number int, body string) error {
+	return r.do(ctx, fmt.Sprintf("edit #%d", number), func(api *gh.Client) error {
+		_, _, err := api.PullRequests.Edit(ctx, r.repo.Owner, r.repo.Name, number, &gh.PullRequest{Body: new(fit(body))})
+		return err
+	})
+}
+
+// RequestReviewers asks for reviews from logins and from teams, which are
+// written "org/team". A leading @ is allowed.
+func (r *Repo) RequestReviewers(ctx context.Context, number int, reviewers []string) error {
+	if len(reviewers) == 0 {
+		return nil
+	}
+	var request gh.ReviewersRequest
+	for _, name := range reviewers {
+		if _, team, ok := strings.Cut(name, "/"); ok {
+			request.TeamReviewers = append(request.TeamReviewers, team)
+		} else {
+			request.Reviewers = append(request.Reviewers, strings.TrimPrefix(name, "@"))
+		}
+	}
+	return r.do(ctx, fmt.Sprintf("request reviews of #%d", number), func(api *gh.Client) error {
+		if err := r.creations.admit(time.Now()); err != nil {
+			return err
+		}
+		_, _, err := api.PullRequests.RequestReviewers(ctx, r.repo.Owner, r.repo.Name, number, request)
+		return err
+	})
+}
+
+// RemoveReviewer withdraws a review request, so that it can be made again.
+func (r *Repo) RemoveReviewer(ctx context.Context, number int, reviewer task.Reviewer) error {
+	if reviewer == (task.Reviewer{}) {
+		return nil
+	}
+	request := struct {
+		Users []string `json:"reviewers"` // required, even if empty
+		Teams []string `json:"team_reviewers,omitempty"`
+	}{Users: []string{}}
+	if reviewer.User != "" {
+		request.Users = []string{reviewer.User}
+	}
+	if reviewer.Team != "" {
+		request.Teams = []string{reviewer.Team}
+	}
+	return r.do(ctx, fmt.Sprintf("withdraw a review request from #%d", number), func(api *gh.Client) error {
+		_, err := send(ctx, api, http.MethodDelete, r.path("pulls/%d/requested_reviewers", number), request, nil)
+		return err
+	})
+}
+
+// Merge merges a pull request by "merge", "squash" or "rebase" if its head is
+// still sha. It fails with ErrHeadMoved or ErrNotMergeable.
+func (r *Repo) Merge(ctx context.Context, number int, sha, method string) error {
+	action := fmt.Sprintf("merge #%d", number)
+	return r.do(ctx, action, func(api *gh.Client) error {
+		_, _, err := api.PullRequests.Merge(ctx, r.repo.Owner, r.repo.Name, number, "", &gh.PullRequestOptions{SHA: sha, MergeMethod: method})
+		switch status(err) {
+		case http.StatusConflict:
+			return fmt.Errorf("%w: %w", ErrHeadMoved, err)
+		case http.StatusMethodNotAllowed:
+			// An earlier try may have merged it and lost the answer.
+			pull, _, readErr := api.PullRequests.Get(ctx, r.repo.Owner, r.repo.Name, number)
+			if readErr != nil || pull.GetMerged() && pull.GetHead().GetSHA() == sha {
+				return readErr
+			}
+			return fmt.Errorf("%w: %w", ErrNotMergeable, err)
+		}
+		return err
+	})
+}
