@@ -197,11 +197,11 @@ type runner func(stdin string, args ...string) ([]byte, error)
 
 // packChange returns the change that leads from parents to tree.
 func packChange(run runner, parents []string, tree string) (Change, error) {
-	revisions := tree + "\n"
+	revisions := []string{tree}
 	for _, parent := range parents {
-		revisions += "^" + parent + "^{tree}\n"
+		revisions = append(revisions, "^"+parent+"^{tree}")
 	}
-	pack, err := run(revisions, "pack-objects", "--revs", "--stdout", "--quiet", "--window=0")
+	pack, err := run(strings.Join(revisions, "\n")+"\n", "pack-objects", "--revs", "--stdout", "--quiet", "--window=0")
 	if err != nil {
 		return Change{}, err
 	}

@@ -15,6 +15,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -85,7 +86,7 @@ func (c Command) Run(ctx context.Context) ([]byte, error) {
 	// An ssh control master or a credential cache may outlive git and keep its pipes.
 	cmd.WaitDelay = 5 * time.Second
 
-	err := cmd.Run()
+	err := run(cmd)
 	exit, exited := errors.AsType[*exec.ExitError](err)
 	switch {
 	case err == nil, errors.Is(err, exec.ErrWaitDelay) && c.personal:
@@ -154,10 +155,18 @@ func RemoveAll(ctx context.Context, dir string) error {
 	cmd := tethered(ctx, idle([]string{"sh", "-c", script, "sh", dir}), false)
 	var stderr tail
 	cmd.Stderr = &stderr
-	if err := cmd.Run(); err != nil {
+	if err := run(cmd); err != nil {
 		return fmt.Errorf("delete %s: %w: %s", dir, err, stderr)
 	}
 	return nil
+}
+
+// run keeps its thread alive, because a tethered command dies with the thread
+// that started it.
+func run(cmd *exec.Cmd) error {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	return cmd.Run()
 }
 
 func idle(argv []string) []string { return append([]string{"nice", "-n", "19"}, argv...) }
