@@ -72,7 +72,12 @@ func (d *decoder) custom(err error, key string) error {
 	}
 	if invalid, ok := errors.AsType[*Error](err); ok {
 		inner := join(key, invalid.Key)
-		return &Error{Line: cmp.Or(d.lines[inner], d.lines[key]), Key: inner, Cause: invalid.Cause}
+		// A key that the file lacks is reported at the section that lacks it.
+		written := inner
+		for d.lines[written] == 0 && written != "" {
+			written = written[:max(0, strings.LastIndexAny(written, ".["))]
+		}
+		return &Error{Line: d.lines[written], Key: inner, Cause: invalid.Cause}
 	}
 	if _, ok := errors.AsType[*yaml.TypeError](err); ok {
 		return &Error{Line: located(err, d.lines[key], key).Line, Key: key, Cause: "this kind of value does not belong here"}
@@ -201,6 +206,9 @@ func (d *decoder) scalar(node *yaml.Node, key string, into reflect.Value) error 
 		// The library would cut 1.5 to 1, and read 010 as eight.
 		number, err := strconv.ParseInt(word.Value, 10, 64)
 		want, valid, word.Value = "a whole number", err == nil, strconv.FormatInt(number, 10)
+		if valid && word.Decode(target) != nil {
+			return d.fault(key, "%s is out of range", describe(node))
+		}
 	}
 	if !valid || isNull(&word) || word.Decode(target) != nil {
 		return d.fault(key, "expected %s, but found %s", want, describe(node))

@@ -17,6 +17,7 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"sort"
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding"
@@ -62,27 +63,46 @@ func parse(data []byte) (*yaml.Node, error) {
 	if err != nil {
 		return nil, &Error{Line: 1 + bytes.Count(text, []byte("\n")), Cause: "the text is not UTF-8; save the file as UTF-8"}
 	}
+	root, err := document(text)
+	if _, ours := errors.AsType[*Error](err); err != nil && !ours {
+		return nil, syntaxError(text, err)
+	}
+	return root, err
+}
+
+func document(text []byte) (*yaml.Node, error) {
 	var root *yaml.Node
 	for documents := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		var document yaml.Node
-		switch err := documents.Decode(&document); {
+		var next yaml.Node
+		switch err := documents.Decode(&next); {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return nil, syntaxError(err)
-		case isNull(document.Content[0]):
+			return nil, err
+		case isNull(next.Content[0]):
 		case root != nil:
-			return nil, &Error{Line: document.Line, Cause: "a second document starts here; remove the ---"}
+			return nil, &Error{Line: next.Line, Cause: "a second document starts here; remove the ---"}
 		default:
-			root = document.Content[0]
+			root = next.Content[0]
 		}
 	}
 }
 
-func syntaxError(err error) error {
-	fault := located(err, 0, "")
-	fault.Cause = fmt.Sprintf("this is not valid YAML (%.100s); indent with spaces, and quote text that starts with a symbol or holds a colon", fault.Cause)
-	return fault
+// syntaxError finds the first line by which text has gone wrong. The library
+// gives the line before it, the start of the block round it, or none.
+func syntaxError(text []byte, err error) error {
+	var ends []int
+	for end := range text {
+		if text[end] == '\n' {
+			ends = append(ends, end+1)
+		}
+	}
+	sound := sort.Search(len(ends), func(i int) bool {
+		_, early := document(text[:ends[i]])
+		return early != nil && early.Error() == err.Error()
+	})
+	const advice = "indent with spaces, and quote text that starts with a symbol or holds a colon"
+	return &Error{Line: sound + 1, Cause: fmt.Sprintf("this is not valid YAML (%.100s); %s", located(err, 0, "").Cause, advice)}
 }
 
 // fits charges the size of node, with its aliases written out, to budget. It
