@@ -3,6 +3,7 @@ package markdown
 import (
 	"regexp"
 	"strings"
+	"unicode"
 )
 
 // joiner is a character of no width. Put inside a piece of syntax, it stops
@@ -10,19 +11,19 @@ import (
 // words in a comment, a title and a commit message alike.
 const joiner = "\u2060"
 
-// In each of these patterns, the empty groups mark where a joiner belongs.
 var (
 	// liveAnywhere is what is read from the raw text, and so acts even in
-	// code: comments (the App's markers), slash commands and closing keywords.
-	liveAnywhere = regexp.MustCompile(`(?im)<()!--` +
-		`|^[ \t]*/()[a-z][\w-]*(?:[ \t]|$)` +
-		`|/()agent(?:[^\w/.-]|\.?$|\.\s)`)
-	closingKeyword = regexp.MustCompile(`(?i)(?:c()los(?:e[sd]?)|f()ix(?:e[sd])?|r()esolve[sd]?)` +
-		`[^\pL\pN#]*(?:(?:[\w.-]+(?:/[\w.-]+)?\\?)?#\d|gh\\?-\d|https?://|\]\()`)
+	// code: comments, which the App's markers are, and slash commands. Empty
+	// groups mark where a joiner belongs.
+	liveAnywhere = regexp.MustCompile(`(?im)<()!--|^[\pZ\t]*/()[a-z][\w-]*(?:[\pZ\t]|$)|(?:^|[\pZ\t])/()agent\b`)
 	// liveInProse is what acts once rendered: mentions, tags, entities that
-	// could spell any of the others, images and link definitions.
-	liveInProse = regexp.MustCompile(`(?i)[a-z0-9]@\b|<https?://[\w./?=%#:~+-]*>|&(?:amp|lt|gt|quot);` +
-		`|@()|<()[a-z/!?]|&()#?\w+;|!()\[|\]():`)
+	// could spell anything, images and link definitions. The first line holds
+	// the harmless exceptions.
+	liveInProse = regexp.MustCompile(`[A-Za-z0-9]@\b|<https?://[\w./?=%#:~+-]*>|&(?:amp|lt|gt|quot);` +
+		`|@()|<()[A-Za-z/!?]|&()#?\w+;|!()\[|\]():`)
+
+	closingKeyword = regexp.MustCompile(`(?i)(?:\b|_)(close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?:\b|_)`)
+	issueReference = regexp.MustCompile(`(?i)^(?:[\w./\\-]*#\d|gh\\?-\d|https?://\S*/(?:issues|pull)/\d|\[(?:[^\]]*#\d|[^\]]*\]\())`)
 
 	webAddress = regexp.MustCompile(`https?://[^\s<>]+`)
 	fenceStart = regexp.MustCompile("^([ \t]*(?:(?:[-*+]|\\d{1,9}[.)]) +)?)(?:(`{3,})([^`]*)|(~{3,})(.*))$")
@@ -153,7 +154,26 @@ func defuseProse(text string) string {
 }
 
 func defuseRaw(text string) string {
-	return interrupt(closingKeyword, interrupt(liveAnywhere, text))
+	return interrupt(liveAnywhere, defuseClosing(text))
+}
+
+// defuseClosing breaks each keyword that would close an issue. GitHub honours
+// them anywhere in a commit message, code included.
+func defuseClosing(text string) string {
+	const longestReference = 256
+	var out strings.Builder
+	done := 0
+	for _, match := range closingKeyword.FindAllStringSubmatchIndex(text, -1) {
+		start := match[2]
+		next := strings.TrimLeftFunc(text[match[1]:], func(r rune) bool {
+			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '#' && r != '['
+		})
+		if issueReference.MatchString(next[:min(len(next), longestReference)]) {
+			out.WriteString(text[done:start+1] + joiner)
+			done = start + 1
+		}
+	}
+	return out.String() + text[done:]
 }
 
 // interrupt puts a joiner at the group that took part in each match, and goes

@@ -1,12 +1,13 @@
 package markdown
 
 import (
-	"bytes"
 	"strconv"
 	"strings"
 
 	"golang.org/x/net/html"
 )
+
+const tooIntricate = "(This text is left out: its Markdown is too intricate to tell what it shows.)"
 
 // Visible returns what a reader of GitHub's rendering of md sees, as Markdown.
 // It keeps the text, its structure, code, and the addresses of links and
@@ -14,10 +15,16 @@ import (
 // attributes, surplus table cells and invisible characters.
 //
 // It goes the way that the text goes to a reader, through HTML, so that only
-// what arrives there can come out.
+// what arrives there can come out. A text that is built to exhaust the parser
+// is replaced by a sentence that says so.
 func Visible(md string) string {
+	source := []byte(normalise(md))
+	document, ok := parse(source)
+	if !ok {
+		return tooIntricate
+	}
 	var p page
-	tokens := html.NewTokenizer(bytes.NewReader(render(md)))
+	tokens := html.NewTokenizer(render(source, document))
 	for {
 		switch tokens.Next() {
 		case html.ErrorToken:
