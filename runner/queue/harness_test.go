@@ -30,8 +30,10 @@ type run struct {
 	end  chan func() (Next, error)
 }
 
-func (r *run) finish(next Next) { r.end <- func() (Next, error) { return next, nil } }
-func (r *run) fail(err error)   { r.end <- func() (Next, error) { return Next{}, err } }
+func (r *run) finish(next Next) { r.give(next, nil) }
+func (r *run) fail(err error)   { r.give(Next{}, err) }
+
+func (r *run) give(next Next, err error) { r.end <- func() (Next, error) { return next, err } }
 
 // newNode returns a node whose runs the test drives, unless work is given.
 func newNode(tb testing.TB, db *database.DB, workers int, options Options, work Worker) *node {
