@@ -125,13 +125,10 @@ func byRun(checks []Check) map[int64][]Check {
 
 // explainedBy reports whether the run's jobs say all there is to say about it.
 // If not, the run counts as a check: it has jobs yet to create, or it failed
-// before it had any.
+// although no job did.
 func (r Run) explainedBy(counted, ignored []Check) bool {
-	if r.State.finished() {
-		return r.State == Success || len(counted)+len(ignored) > 0
-	}
-	unfinished := func(c Check) bool { return !c.State.finished() }
-	return slices.ContainsFunc(counted, unfinished) || slices.ContainsFunc(ignored, unfinished)
+	explains := func(c Check) bool { return !c.State.finished() || r.State.failed() && c.Failed() }
+	return r.State == Success || slices.ContainsFunc(counted, explains) || slices.ContainsFunc(ignored, explains)
 }
 
 // counted returns the checks that decide the verdict.

@@ -145,7 +145,7 @@ func accepted(resp *http.Response) string {
 // status returns the HTTP status of a refusal that is not a rate limit, or 0.
 func status(err error) int {
 	refusal, ok := errors.AsType[*gh.ErrorResponse](err)
-	if !ok || refusal.Response.StatusCode == http.StatusForbidden && says(err, "rate limit") {
+	if _, limited := rateLimit(err); !ok || limited {
 		return 0
 	}
 	return refusal.Response.StatusCode

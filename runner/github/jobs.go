@@ -88,7 +88,7 @@ func (r *Repo) log(ctx context.Context, api *gh.Client, check checks.Check) (str
 	signed, resp, err := api.Actions.GetWorkflowJobLogs(ctx, r.repo.Owner, r.repo.Name, job, 1)
 	switch {
 	case resp != nil && resp.StatusCode >= http.StatusBadRequest:
-		return "", &gh.ErrorResponse{Response: resp.Response}
+		return "", gh.CheckResponse(resp.Response)
 	case err != nil:
 		return "", withoutURL(err)
 	}

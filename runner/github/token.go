@@ -59,7 +59,7 @@ func (r *Repo) writeToken(ctx context.Context) (string, error) {
 		},
 		func(ctx context.Context) error {
 			return r.client.self.do(ctx, "read the installation's permissions", func(api *gh.Client) error {
-				installation, _, err := api.Apps.GetInstallation(ctx, r.repo.Installation)
+				installation, _, err := api.Apps.FindRepositoryInstallation(ctx, r.repo.Owner, r.repo.Name)
 				workflows = installation.GetPermissions().GetWorkflows() == "write"
 				return allow(err, http.StatusNotFound) // minting explains that better
 			})
