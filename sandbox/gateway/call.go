@@ -20,9 +20,6 @@ const (
 	maxModelReply = 256 << 20 // a whole stream
 	maxModelEvent = 50 << 20  // one event, or a reply that is not streamed
 	maxModelError = 64 << 10
-	// A shorter secret is a stand-in such as "test", given to a server that
-	// checks none. Hiding it would damage the replies that hold that word.
-	minSecretLength = 8
 )
 
 // call is one exchange with a provider. Usage comes last in a reply, so the
@@ -62,11 +59,8 @@ func (c *call) run(heads chan<- head, sink io.WriteCloser) {
 	}
 	defer response.Body.Close()
 
-	key := scrub.Secrets{c.route.APIKey}
+	key := scrub.Of(c.route.APIKey).Distinctive()
 	h := head{response.StatusCode, c.route.ResponseHeader(response.Header)}
-	if len(c.route.APIKey) < minSecretLength && h.status == http.StatusOK {
-		key = nil
-	}
 	key.Header(h.header)
 	body := key.Reader(io.LimitReader(response.Body, maxModelReply))
 
@@ -169,6 +163,6 @@ func (c *call) report(failure *Failure) {
 
 func (c *call) providerFailure(status int, reply wire.Reply, wait time.Duration) *Failure {
 	// Decoding may have undone escapes that disguised the key.
-	message := scrub.Secrets{c.route.APIKey}.String(reply.Message)
+	message := scrub.Of(c.route.APIKey).Distinctive().String(reply.Message)
 	return &Failure{Status: status, Code: reply.Code, Message: fmt.Sprintf("%.500s", message), RetryAfter: wait}
 }

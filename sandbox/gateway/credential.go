@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
@@ -49,10 +48,10 @@ func (c Credential) basic() string {
 
 func (c Credential) secrets() scrub.Secrets {
 	if words := strings.Fields(c.Token); len(words) > 0 {
-		return scrub.Secrets{words[len(words)-1]} // without a scheme such as "Token"
+		return scrub.Of(words[len(words)-1]) // without a scheme such as "Token"
 	}
 	// A login with no password has its secret in the name.
-	return scrub.Secrets{c.basic(), cmp.Or(c.Password, c.Username)}
+	return scrub.Of(c.basic(), cmp.Or(c.Password, c.Username))
 }
 
 // add signs a read, and asks for a reply in which conceal can find the secret:
@@ -79,7 +78,7 @@ func (c Credential) conceal(response *http.Response) error {
 	}
 	secrets := c.secrets()
 	if response.StatusCode == http.StatusOK {
-		secrets = slices.DeleteFunc(secrets, func(s string) bool { return len(s) < minSecretLength })
+		secrets = secrets.Distinctive()
 	}
 	response.Header.Del("Set-Cookie") // a login in another form
 	response.Header.Del("Accept-Ranges")

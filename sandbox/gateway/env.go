@@ -17,6 +17,7 @@ func Env(proxyURL, bundlePath string) []string {
 
 		"SSL_CERT_FILE=" + bundlePath,       // Go, uv, OpenSSL
 		"NODE_EXTRA_CA_CERTS=" + bundlePath, // npm, pnpm, Yarn
+		"npm_config_cafile=" + bundlePath,   // a cafile in an npmrc would hide the one above
 		"REQUESTS_CA_BUNDLE=" + bundlePath,  // Poetry
 		"PIP_CERT=" + bundlePath,
 		"CARGO_HTTP_CAINFO=" + bundlePath,

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"strings"
 
@@ -79,6 +80,7 @@ func (s *Session) serveModel(w http.ResponseWriter, r *http.Request, route *mode
 		return
 	}
 	defer context.AfterFunc(r.Context(), func() { body.Close() })()
+	defer context.AfterFunc(s.ctx, func() { body.Close() })() // Close must not wait for a jail that has stopped reading
 	select {
 	case h := <-heads:
 		h.write(w, body)
@@ -116,7 +118,7 @@ func (c *call) admit(w http.ResponseWriter, r *http.Request) *Failure {
 	return nil
 }
 
-// writeFailure tells the jail of a refusal. Clients retry none of these statuses for long.
+// writeFailure tells the jail of a refusal.
 func (m *modelRoute) writeFailure(w http.ResponseWriter, f *Failure) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(f.Status)
@@ -131,9 +133,7 @@ type head struct {
 
 // write sends the answer, passing on each piece of the body as it comes.
 func (h head) write(w http.ResponseWriter, body io.Reader) {
-	for name, values := range h.header {
-		w.Header()[name] = values
-	}
+	maps.Copy(w.Header(), h.header)
 	w.WriteHeader(h.status)
 	flusher := http.NewResponseController(w)
 	buffer := make([]byte, 32<<10)

@@ -66,20 +66,30 @@ func (n *Network) UnmarshalYAML(node *yaml.Node) error {
 		}
 		*n = Network{}
 		for _, pattern := range list {
+			if _, ok := networkWord(pattern.Name); ok {
+				return fmt.Errorf("line %d: %s stands alone, not in a list of hosts", node.Line, pattern.Name)
+			}
 			n.Mode, n.Hosts = Listed, append(n.Hosts, pattern.String())
 		}
 		return nil
 	}
-	for _, word := range []Network{{Mode: None}, {Mode: Packages}, {Mode: Public}} {
-		if strings.EqualFold(node.Value, word.String()) {
-			*n = word
-			return nil
-		}
+	if word, ok := networkWord(node.Value); ok {
+		*n = word
+		return nil
 	}
 	if node.Kind != yaml.ScalarNode {
 		return fmt.Errorf("line %d: a network is none, packages, public or a list of hosts", node.Line)
 	}
 	return fmt.Errorf("line %d: unknown network %.100q: use none, packages, public or a list of hosts", node.Line, node.Value)
+}
+
+func networkWord(text string) (Network, bool) {
+	for _, word := range []Network{{Mode: None}, {Mode: Packages}, {Mode: Public}} {
+		if strings.EqualFold(text, word.String()) {
+			return word, true
+		}
+	}
+	return Network{}, false
 }
 
 // MarshalYAML returns the word or the list.

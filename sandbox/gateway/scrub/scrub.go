@@ -7,12 +7,35 @@ package scrub
 
 import (
 	"bytes"
+	"encoding/json"
 	"io"
 	"net/http"
+	"net/url"
+	"slices"
+	"strings"
 )
 
 // Secrets are the texts to hide.
 type Secrets []string
+
+// Of returns the secrets as they are, and as a URL or a JSON string may spell them.
+func Of(secrets ...string) Secrets {
+	var all Secrets
+	for _, secret := range secrets {
+		quoted, _ := json.Marshal(secret) // a string always encodes
+		inJSON := string(quoted[1 : len(quoted)-1])
+		all = append(all, secret, url.QueryEscape(secret), inJSON, strings.ReplaceAll(inJSON, "/", `\/`))
+	}
+	return slices.Compact(all)
+}
+
+// Distinctive drops the secrets so short that they occur in honest content, as
+// does "test" when given to a server that checks no key. Hiding those would
+// damage a model's reply or a package.
+func (s Secrets) Distinctive() Secrets {
+	const minLength = 8
+	return slices.DeleteFunc(slices.Clone(s), func(secret string) bool { return len(secret) < minLength })
+}
 
 // String returns text with the secrets hidden.
 func (s Secrets) String(text string) string {
