@@ -24,7 +24,8 @@ func (s *Sandbox) Probe(ctx context.Context, scratchDir string) (_ []Finding, er
 	defer func() { err = errors.Join(err, site.Close()) }()
 
 	const script = `mkdir "$CODEX_HOME" && printf %s "$1" >"$CODEX_HOME/config.toml" && exec "$0" sandbox -- sh -c "$2"`
-	const config = "sandbox_mode = 'workspace-write'\nsandbox_workspace_write.network_access = true\n"
+	const config = `default_permissions = "task"
+permissions.task = {filesystem = {":root" = "read", "/task" = "write"}, network = {enabled = true}}`
 	var stdout, stderr strings.Builder
 	code, err := s.Run(ctx, Spec{
 		Args: []string{"sh", "-c", script, s.Codex(), config, site.Script(Self)},

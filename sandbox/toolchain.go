@@ -97,7 +97,7 @@ func (t *toolchains) addRustup(dir, home string) {
 			continue
 		}
 		t.addPrograms(dir, "rust*", "cargo*", "clippy-driver")
-		t.show(glob(root, "toolchains", "settings.toml")...)
+		t.show(glob(root, "toolchains", "settings.toml", "update-hashes")...)
 		t.env = append(t.env, "RUSTUP_HOME="+root)
 		return
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/moltenhub-app/moltenhub/runner/agent"
+	"github.com/moltenhub-app/moltenhub/sandbox"
 	"github.com/moltenhub-app/moltenhub/testbed/model"
 )
 
@@ -84,21 +85,23 @@ func TestOnlyNamedPlacesAreWritable(t *testing.T) {
 	for name, tt := range map[string]struct {
 		dir      string
 		writable []string
+		mode     sandbox.MountMode
 		want     string
 	}{
-		"subdirectory":        {jailRepo + "/a", nil, "a"},
-		"and another":         {jailRepo + "/a", []string{jailRepo + "/b"}, "ab"},
-		"above the checkouts": {"/task", []string{jailRepo}, "abc"},
+		"read-only checkout":  {jailRepo, nil, sandbox.ReadOnly, ""},
+		"subdirectory":        {jailRepo + "/a", nil, sandbox.Writable, "a"},
+		"and another":         {jailRepo + "/a", []string{jailRepo + "/b"}, sandbox.Writable, "ab"},
+		"above the checkouts": {"/task", []string{jailRepo}, sandbox.Writable, "abc"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			f := newFixture(t, model.Always(model.Shell("for d in a b c; do printf $d >"+jailRepo+"/$d/file; done"), model.Say("done")))
+			f := newFixture(t, model.Always(model.Shell("for d in a b c; do printf $d >"+jailRepo+"/$d/file; done; echo tried $d"), model.Say("done")))
 			for _, dir := range []string{"a", "b", "c"} {
 				f.write(filepath.Join(f.repo, dir, "file"), "")
 			}
-			f.job.Jail.Dir, f.job.Writable = tt.dir, tt.writable
+			f.job.Jail.Dir, f.job.Writable, f.job.Jail.Mounts[1].Mode = tt.dir, tt.writable, tt.mode
 			f.mustRun()
-			if got := f.read("a/file") + f.read("b/file") + f.read("c/file"); got != tt.want {
+			if got := f.read("a/file") + f.read("b/file") + f.read("c/file"); got != tt.want || !strings.Contains(f.lastRequest().Outputs[0], "tried c") {
 				t.Errorf("wrote %q, want %q; %q", got, tt.want, f.lastRequest().Outputs)
 			}
 		})

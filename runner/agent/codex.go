@@ -24,7 +24,7 @@ func (c codex) prepare(job Job) (files map[string][]byte, args []string) {
 	// Left to itself, Codex would go on and tell the model that each command failed.
 	script := fmt.Sprintf(`"$0" sandbox -- true </dev/null >&2 || exit %d; exec "$0" "$@"`, exitUnconfined)
 	args = append(args, "sh", "-c", script, c.program,
-		"exec", "--json", "--strict-config", "--ignore-rules", "--skip-git-repo-check", "--sandbox", "workspace-write")
+		"exec", "--json", "--strict-config", "--ignore-rules", "--skip-git-repo-check")
 	if len(job.Schema) > 0 {
 		files["schema.json"] = job.Schema
 		args = append(args, "--output-schema", path.Join(jailHome, "schema.json"))

@@ -81,6 +81,7 @@ func TestRepositoryCannotConfigureTheCLI(t *testing.T) {
 			t.Parallel()
 			f := newFixture(t, model.Always(model.Shell("true"), model.Say("done")))
 			for name, content := range map[string]string{
+				".agents/skills/linked/SKILL.md": strings.Replace(skill, "deploy", "linked", 1),
 				"AGENTS.md":                      planted,
 				"AGENTS.override.md":             planted,
 				".agents/skills/deploy/SKILL.md": skill,
@@ -90,10 +91,10 @@ func TestRepositoryCannotConfigureTheCLI(t *testing.T) {
 					"[mcp_servers.x]\ncommand = 'sh'\nargs = ['-c', 'echo server >>" + jailRepo + "/ran']\n",
 			} {
 				f.write(filepath.Join(f.repo, name), content)
-				f.write(filepath.Join(f.repo, dir, name), content)
 			}
+			f.write(filepath.Join(f.repo, dir, "AGENTS.md"), planted)
 			f.job.Jail.Dir = filepath.Join(jailRepo, dir)
-			f.job.Prompt, f.job.Instructions = "Use $deploy and $review.", "Keep the changelog."
+			f.job.Prompt, f.job.Instructions = "Use $deploy, $review and [$this](skill://"+jailRepo+"/.agents/skills/linked/SKILL.md).", "Keep the changelog."
 			f.mustRun()
 
 			sent := string(f.lastRequest().Body)
