@@ -10,11 +10,11 @@ import (
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub/wire"
 )
 
-// User is a person, an App's bot or an organisation.
+// User is a person, an App's bot, an organisation or one of its teams.
 type User struct {
 	ID    int64
 	Login string
-	Type  string // "User", "Bot" or "Organization"
+	Type  string // "User", "Bot", "Organization" or "Team"
 	AppID int64  // of a bot's App; it differs from ID
 }
 

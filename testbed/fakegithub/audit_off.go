@@ -1,3 +1,5 @@
+//go:build !full
+
 package fakegithub
 
 import "net/http"
@@ -5,7 +7,6 @@ import "net/http"
 // audit checks nothing without the build tag "full", which has the schemas.
 type audit struct{}
 
-func (*audit) Exchange(_ string, _ *http.Request, _ []byte, _ int, _ []byte) {}
-func (*audit) Webhook(_, _ string, _ []byte)                                 {}
-func (*audit) Query(string, []byte)                                          {}
-func (*audit) Violations() []string                                          { return nil }
+func (*audit) Exchange(string, *http.Request, []byte, int, []byte) {}
+func (*audit) Webhook(string, string, []byte)                      {}
+func (*audit) Violations() []string                                { return nil }

@@ -266,11 +266,19 @@ func (c *Comment) delete(by *User) {
 	c.emit(by, wire.Event{Action: "deleted"})
 	delete(c.issue.repo.comments, c.ID)
 	list := &c.issue.comments
+	if c.thread != nil {
+		list = &c.thread.comments
+	}
 	*list = where(*list, func(other *Comment) bool { return other != c })
 }
 
 func (c *Comment) emit(by *User, e wire.Event) {
 	e.Comment = c.json()
+	if c.thread != nil {
+		e.PullRequest = new(c.issue.pull.json())
+		c.issue.repo.emit("pull_request_review_comment", by, e)
+		return
+	}
 	e.Issue = new(c.issue.json())
 	c.issue.repo.emit("issue_comment", by, e)
 }

@@ -228,6 +228,9 @@ func (c *Comment) commonJSON(kind, collection, fragment string) wire.Comment {
 
 // json returns a wire.IssueComment or a wire.ReviewComment.
 func (c *Comment) json() any {
+	if c.thread != nil {
+		return c.reviewCommentJSON()
+	}
 	out := wire.IssueComment{Comment: c.commonJSON("IC", "/issues/comments/", "#issuecomment-"), IssueURL: c.issue.issueURL()}
 	if c.Author.AppID != 0 {
 		out.PerformedViaGitHubApp = new(c.s.appJSON(c.Author))

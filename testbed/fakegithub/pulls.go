@@ -29,7 +29,7 @@ type Pull struct {
 	mergeSHA    string
 	mergeMethod string
 	reviewers   []*User
-	teams       []*User
+	teams       []*User // accounts named "org/slug"
 	reviews     []*Review
 	threads     []*Thread
 }
@@ -87,6 +87,7 @@ func (r *Repo) openPull(by *User, opts PullOptions, head string, stat gitrepo.St
 	r.pulls = append(r.pulls, p)
 	r.s.check(r.git.SetRef(pullRef(p.Number), head))
 	p.emit(by, wire.Event{Action: "opened"})
+	p.startCI()
 	return p
 }
 
@@ -134,6 +135,7 @@ func (p *Pull) synchronize(by *User, sha string) {
 	before := p.head
 	p.setHead(sha)
 	p.emit(by, wire.Event{Action: "synchronize", Before: before, After: sha})
+	p.startCI()
 }
 
 // catchUp takes in what happened to the branches while it was closed or had another base.
@@ -146,6 +148,7 @@ func (p *Pull) catchUp() {
 }
 
 func (p *Pull) setHead(sha string) {
+	p.follow(p.threads, p.head, sha)
 	p.head, p.baseSHA = sha, cmp.Or(p.repo.branches[p.base], p.baseSHA)
 	p.s.check(p.repo.git.SetRef(pullRef(p.Number), sha))
 	var err error
@@ -208,6 +211,15 @@ func (p *Pull) obstacle() string {
 		return "Pull Request is not mergeable"
 	case p.draft:
 		return "Pull Request is still a draft"
+	}
+	rules := p.repo.protections[p.base]
+	for _, name := range rules.Checks {
+		if !p.repo.passes(p.head, name, rules.CheckApp) {
+			return fmt.Sprintf("Required status check %q is expected.", name)
+		}
+	}
+	if approvals, objections := p.verdicts(); rules.Approvals > 0 && (approvals < rules.Approvals || objections > 0) {
+		return fmt.Sprintf("At least %d approving review is required by reviewers with write access.", rules.Approvals)
 	}
 	return ""
 }

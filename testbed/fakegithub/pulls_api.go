@@ -86,6 +86,9 @@ func (p *Pull) mergeableState() string {
 	case p.obstacle() != "":
 		return "blocked"
 	}
+	if !p.repo.allPass(p.head) {
+		return "unstable"
+	}
 	return "clean"
 }
 
@@ -169,6 +172,7 @@ func (p *Pull) detailJSON() wire.Pull {
 	out.PullDetail = &wire.PullDetail{
 		Merged: p.merger != nil, MergedBy: p.s.optionalUserJSON(p.merger), MergeableState: "unknown",
 		Commits: p.stat.Commits, Additions: p.stat.Added, Deletions: p.stat.Deleted, ChangedFiles: p.stat.Files,
+		ReviewComments: len(p.reviewComments()),
 	}
 	return out
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub/gitrepo"
+	"github.com/moltenhub-app/moltenhub/testbed/fakegithub/wire"
 )
 
 // Role is a person's access to a repository.
@@ -58,6 +59,10 @@ type Repo struct {
 	issues                     []*Issue
 	pulls                      []*Pull
 	comments                   map[int64]*Comment
+	suites                     []*suite
+	checks                     []*CheckRun
+	statuses                   map[string][]wire.Status // by SHA, the latest of each context
+	ci                         ci
 }
 
 // CreateRepo makes a repository.
@@ -73,6 +78,7 @@ func (s *Server) CreateRepo(opts RepoOptions) (*Repo, error) {
 		s: s, private: !opts.Public, noDrafts: opts.NoDrafts,
 		roles: map[*User]Role{}, branches: map[string]string{}, commits: map[string]gitrepo.Commit{},
 		protections: map[string]Protection{}, labels: map[string]int64{}, comments: map[int64]*Comment{},
+		statuses: map[string][]wire.Status{},
 	}
 	if err := r.fill(opts); err != nil {
 		return nil, fmt.Errorf("create repository %s: %w", fullName, err)
@@ -168,6 +174,9 @@ func (r *Repo) moveBranch(by *User, branch, sha string) {
 	r.branches[branch] = sha
 	if sha == "" {
 		delete(r.branches, branch)
+	}
+	if sha != "" {
+		r.pushed(by, branch, sha)
 	}
 	for _, p := range where(r.pulls, func(p *Pull) bool { return p.closed == nil }) {
 		isHead := p.fork == nil && p.Branch == branch

@@ -17,6 +17,8 @@ var routes = sync.OnceValue(func() []route {
 		readContents = "contents=read"
 		readIssues   = "issues=read; pull_requests=read"
 		writeIssues  = "issues=write; pull_requests=write"
+		readChecks   = "checks=read"
+		readActions  = "actions=read"
 		readPulls    = "pull_requests=read"
 		writePulls   = "pull_requests=write"
 	)
@@ -58,6 +60,38 @@ var routes = sync.OnceValue(func() []route {
 		repo("GET /pulls/{pull_number}", readPulls, getPull),
 		repo("PATCH /pulls/{pull_number}", writePulls, with(editPull)),
 		repo("PUT /pulls/{pull_number}/merge", "contents=write", with(mergePull)),
+
+		repo("GET /pulls/{pull_number}/reviews", readPulls, listReviews),
+		repo("POST /pulls/{pull_number}/reviews", writePulls, with(createReview)),
+		repo("GET /pulls/{pull_number}/reviews/{review_id}", readPulls, getReview),
+		repo("GET /pulls/{pull_number}/reviews/{review_id}/comments", readPulls, listCommentsOfReview),
+		repo("GET /pulls/{pull_number}/comments", readPulls, listReviewComments),
+		repo("POST /pulls/{pull_number}/comments", writePulls, with(createReviewComment)),
+		repo("POST /pulls/{pull_number}/comments/{comment_id}/replies", writePulls, with(createReply)),
+		repo("GET /pulls/comments/{comment_id}", readPulls, getComment),
+		repo("PATCH /pulls/comments/{comment_id}", writePulls, with(editComment)),
+		repo("DELETE /pulls/comments/{comment_id}", writePulls, deleteComment),
+		repo("POST /pulls/comments/{comment_id}/reactions", writePulls, with(react)),
+		repo("GET /pulls/{pull_number}/requested_reviewers", readPulls, listReviewers),
+		repo("POST /pulls/{pull_number}/requested_reviewers", writePulls, with(requestReviewers)),
+		repo("DELETE /pulls/{pull_number}/requested_reviewers", writePulls, with(removeReviewers)),
+		on("POST /graphql", needToken, with(serveGraphQL)),
+
+		repo("POST /check-runs", "checks=write", with(createCheckRun)),
+		repo("GET /check-runs/{check_run_id}", readChecks, getCheckRun),
+		repo("PATCH /check-runs/{check_run_id}", "checks=write", with(updateCheckRun)),
+		repo("GET /check-runs/{check_run_id}/annotations", readChecks, listAnnotations),
+		repo("GET /commits/{ref}/check-runs", readChecks, listCheckRuns),
+		repo("GET /commits/{ref}/check-suites", readChecks, listCheckSuites),
+		repo("GET /commits/{ref}/status", "statuses=read", getCombinedStatus),
+
+		repo("GET /actions/runs", readActions, listWorkflowRuns),
+		repo("GET /actions/runs/{run_id}", readActions, getWorkflowRun),
+		repo("GET /actions/runs/{run_id}/jobs", readActions, listJobs),
+		repo("POST /actions/runs/{run_id}/rerun-failed-jobs", "actions=write", rerunFailedJobs),
+		repo("GET /actions/jobs/{job_id}", readActions, getJob),
+		repo("GET /actions/jobs/{job_id}/logs", readActions, redirectToLog),
+		repo("POST /actions/jobs/{job_id}/rerun", "actions=write", rerunJob),
 	}
 })
 
@@ -67,6 +101,10 @@ var gitPath = regexp.MustCompile(`^/([^/]+)/([^/]+?)(?:\.git)?/(info/refs|git-up
 func (s *Server) serveWeb(w http.ResponseWriter, r *http.Request) {
 	if m := gitPath.FindStringSubmatch(r.URL.Path); m != nil {
 		s.serveGit(w, r, m[1], m[2], m[3])
+		return
+	}
+	if key, found := strings.CutPrefix(r.URL.Path, logsPath); found {
+		s.serveLog(w, r, key)
 		return
 	}
 	defer s.write()()

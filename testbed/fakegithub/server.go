@@ -89,6 +89,7 @@ type Server struct {
 	tokens       map[string]*token
 	users        map[string]*User
 	repos        []*Repo
+	logLinks     map[string]logLink
 	problems     []string
 }
 
@@ -113,7 +114,7 @@ func Start(opts Options) (*Server, error) {
 		WebhookSecret: rand.Text(),
 		dir:           dir, key: key, started: now(), routes: routes(),
 		lastID: 1 << 32, // GitHub's ids have outgrown 32 bits
-		tokens: map[string]*token{}, users: map[string]*User{},
+		tokens: map[string]*token{}, users: map[string]*User{}, logLinks: map[string]logLink{},
 	}
 	s.Org = s.account(cmp.Or(opts.Org, "acme"), "Organization")
 	s.Bot = s.bot(Slug)
@@ -161,7 +162,9 @@ func (s *Server) listen(enterprise bool) {
 // Close stops the listeners, the deliveries and CI. The state stays readable.
 func (s *Server) Close() {
 	s.closing.Do(func() {
+		unlock := s.read() // jobs start under the lock, so none starts after this
 		s.cancel()
+		unlock()
 		s.Traffic.Close()
 		for _, listener := range s.listeners {
 			listener.CloseClientConnections()

@@ -176,6 +176,11 @@ func (r Repo) Diff(base, head string) (string, error) {
 	return r.git("", "diff", "--find-renames", base+"..."+head)
 }
 
+// Edits returns the difference between two commits, without context.
+func (r Repo) Edits(from, to string) (string, error) {
+	return r.git("", "diff", "--no-renames", "--unified=0", from, to)
+}
+
 // Stat sums up what a pull request changes.
 type Stat struct{ Commits, Files, Added, Deleted int }
 

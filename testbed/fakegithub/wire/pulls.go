@@ -71,6 +71,7 @@ type Review struct {
 // ReviewComment is a comment on lines of a pull request.
 type ReviewComment struct {
 	Comment
+	*ReviewLines
 	PullRequestReviewID int64           `json:"pull_request_review_id"`
 	InReplyToID         int64           `json:"in_reply_to_id,omitzero"`
 	Path                string          `json:"path"`
@@ -79,15 +80,19 @@ type ReviewComment struct {
 	OriginalCommitID    string          `json:"original_commit_id"`
 	Position            *int            `json:"position"`
 	OriginalPosition    int             `json:"original_position"`
-	Line                *int            `json:"line"`
-	OriginalLine        int             `json:"original_line"`
-	Side                string          `json:"side"`
-	StartLine           *int            `json:"start_line"`
-	OriginalStartLine   *int            `json:"original_start_line"`
-	StartSide           Text            `json:"start_side"`
 	SubjectType         string          `json:"subject_type"`
 	PullRequestURL      string          `json:"pull_request_url"`
 	Links               map[string]Link `json:"_links"`
+}
+
+// ReviewLines place a ReviewComment. Line is null once the comment is outdated.
+type ReviewLines struct {
+	Line              *int   `json:"line"`
+	OriginalLine      int    `json:"original_line"`
+	Side              string `json:"side"`
+	StartLine         *int   `json:"start_line"`
+	OriginalStartLine *int   `json:"original_start_line"`
+	StartSide         Text   `json:"start_side"`
 }
 
 // Reviewers are the users and teams whose review is awaited.
