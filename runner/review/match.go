@@ -122,8 +122,9 @@ type words map[string]bool
 
 func wordsOf(text string) words {
 	const stem = 4
+	text = text[:min(len(text), maxLine)] // the opening says enough
 	set := words{}
-	for _, w := range word.FindAllString(filler.ReplaceAllString(strings.ToLower(text), " "), 200) {
+	for _, w := range word.FindAllString(filler.ReplaceAllString(strings.ToLower(text), " "), -1) {
 		if letters := []rune(w); len(letters) > stem && !isNumber(w) {
 			w = string(letters[:stem])
 		}

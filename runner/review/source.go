@@ -57,13 +57,18 @@ func (s *source) has(f Finding) bool {
 	return 1 <= f.first() && f.first() <= f.Line && f.Line <= len(s.lines)
 }
 
+// quote returns the start of the code that f points at.
 func (s *source) quote(f Finding) string {
 	if !s.has(f) {
 		return ""
 	}
-	lines := s.lines[f.first()-1 : f.Line]
-	text := bytes.Join(lines[:min(len(lines), 50)], []byte(" "))
-	return string(text[:min(len(text), maxText)])
+	var text []byte
+	for _, line := range s.lines[f.first()-1 : f.Line] {
+		if text = append(append(text, ' '), line[:min(len(line), maxLine)]...); len(text) > maxLine {
+			break
+		}
+	}
+	return string(text)
 }
 
 func (s *source) fingerprint(f Finding) Fingerprint {
