@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -37,13 +39,8 @@ func (f *Failure) Error() string {
 	if f.Err != nil {
 		return f.Err.Error()
 	}
-	text := fmt.Sprintf("the model provider answered %d", f.Status)
-	for _, detail := range []string{f.Code, f.Message} {
-		if detail != "" {
-			text += ": " + detail
-		}
-	}
-	return text
+	parts := []string{fmt.Sprint("the model provider answered ", f.Status), f.Code, f.Message}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": ")
 }
 
 func (f *Failure) Unwrap() error { return f.Err }

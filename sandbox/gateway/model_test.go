@@ -63,7 +63,7 @@ func provider(t *testing.T, handler http.HandlerFunc) gateway.Options {
 
 func stream(w http.ResponseWriter, text string) {
 	w.Header().Set("Content-Type", "text/event-stream; charset=utf-8")
-	io.WriteString(w, text)
+	fmt.Fprint(w, text)
 	w.(http.Flusher).Flush()
 }
 
@@ -123,7 +123,7 @@ func TestRepliesAreMeteredAndClassified(t *testing.T) {
 				w.Header().Set("Location", "/elsewhere")
 				w.Header().Set("Retry-After", "3")
 				w.WriteHeader(test.status)
-				io.WriteString(w, test.body)
+				fmt.Fprint(w, test.body)
 			}), gateway.Grant{Meter: m})
 
 			got := j.ask(t, question)
@@ -146,7 +146,7 @@ func TestHangingUpDoesNotEvadeTheMeter(t *testing.T) {
 			t.Parallel()
 			m, finish := newMeter(), make(chan struct{})
 			j := open(t, provider(t, func(w http.ResponseWriter, r *http.Request) {
-				io.Copy(io.Discard, r.Body)
+				_, _ = io.Copy(io.Discard, r.Body)
 				stream(w, delta)
 				select {
 				case <-finish:

@@ -44,7 +44,7 @@ func (Protocol) Inspect(body []byte) (wire.Request, error) {
 		return wire.Request{}, err
 	}
 	return wire.Request{
-		Model:   strings.Clone(top["model"].Str),
+		Model:   fmt.Sprintf("%.200s", top["model"].Str), // it is stored with the usage
 		Network: in.network,
 		Tokens:  int64(in.textBytes / wire.BytesPerToken),
 	}, nil

@@ -8,6 +8,7 @@ package scrub
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"net/url"
@@ -107,7 +108,7 @@ func (r *reader) Read(p []byte) (int, error) {
 		r.pending.Write(p[:n])
 		r.secrets.hide(r.pending.Bytes())
 		r.held = r.secrets.unfinished(r.pending.Bytes())
-		if r.err == io.EOF {
+		if errors.Is(r.err, io.EOF) {
 			r.held = 0
 		}
 	}
