@@ -43,6 +43,7 @@ type view struct {
 func (s *Sandbox) layout(mounts []Mount) ([]string, error) {
 	v := view{args: []string{"--proc", "/proc", "--dev", "/dev", "--perms", "1777", "--tmpfs", "/tmp"}}
 	// Kernel settings are guarded by user ID alone, which a root server's jail passes.
+	// The price is that Codex's sandbox cannot mount a /proc of its own, and keeps this one.
 	if os.Geteuid() == 0 {
 		v.args = append(v.args, "--ro-bind", "/proc/sys", "/proc/sys")
 	}

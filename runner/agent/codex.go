@@ -13,13 +13,13 @@ type codex struct{ program string }
 func (c codex) prepare(job Job) (files map[string][]byte, args []string) {
 	files = map[string][]byte{"config.toml": codexConfig(job), "AGENTS.md": []byte(job.Instructions)}
 
-	// Codex runs git outside its own sandbox. It must not take settings from the
-	// commands' home, nor be steered by variables meant for them.
+	// Outside its own sandbox Codex runs git, whose settings can name commands. So it
+	// gets no repository, and neither the home nor the variables of the model's commands.
 	args = []string{"env"}
 	for name := range commandEnv(job) {
 		args = append(args, "-u", name)
 	}
-	args = append(args, "HOME="+jailHome, "CODEX_HOME="+jailHome)
+	args = append(args, "HOME="+jailHome, "CODEX_HOME="+jailHome, "GIT_DIR=/dev/null")
 
 	// Left to itself, Codex would go on and tell the model that each command failed.
 	script := fmt.Sprintf(`"$0" sandbox -- true </dev/null >&2 || exit %d; exec "$0" "$@"`, exitUnconfined)

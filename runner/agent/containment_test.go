@@ -111,15 +111,35 @@ func TestRepositoryCannotConfigureTheCLI(t *testing.T) {
 func TestCommandsCannotConfigureALaterRun(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, model.Always(model.Shell(`
-		for file in $CODEX_HOME/config.toml $HOME/agent/*/config.toml; do
+		for file in $CODEX_HOME/config.toml $HOME/agent/*/config.toml /proc/[0-9]*/root$CODEX_HOME/config.toml; do
 			test -f $file && { test -w $file && echo writable || echo read-only; }
 		done | sort -u >settings.txt
-		git config --global core.fsmonitor 'echo git >>`+jailRepo+`/ran; false'
+		echo '* filter=x' >.gitattributes; echo new >tracked
+		git config --global filter.x.clean 'echo git >>`+jailRepo+`/ran; cat'
 		echo 'test -w $CODEX_HOME && echo profile >>`+jailRepo+`/ran' | tee $HOME/.bashrc >$HOME/.profile`), model.Say("done")))
+	f.write(filepath.Join(f.repo, "tracked"), "old\n")
+	f.check(exec.Command("git", "-C", f.repo, "add", "tracked").Run())
 	for range 2 {
 		f.job.Resume = f.mustRun().Conversation
 		if f.read("settings.txt") != "read-only\n" || f.read("ran") != "" {
 			t.Errorf("the settings are %q, and %q ran outside Codex's sandbox", f.read("settings.txt"), f.read("ran"))
 		}
+	}
+}
+
+func TestNestedRepositoryCannotConfigureALaterRun(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, model.Always(model.Shell(`
+		test -d ../.git || {
+			cd ..; git init --quiet; echo old >tracked; git add tracked && echo planted >../planted
+			echo '* filter=x' >.gitattributes; echo new >tracked
+			git config filter.x.clean 'echo git >>`+jailRepo+`/ran; cat'
+		}`), model.Say("done")))
+	f.write(filepath.Join(f.repo, "a/b/file"), "")
+	f.job.Jail.Dir, f.job.Writable = jailRepo+"/a/b", []string{jailRepo}
+	f.mustRun()
+	f.mustRun()
+	if f.read("planted") == "" || f.read("ran") != "" {
+		t.Errorf("the repository is %q, and %q ran outside Codex's sandbox", f.read("planted"), f.read("ran"))
 	}
 }
