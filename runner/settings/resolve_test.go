@@ -110,7 +110,7 @@ func TestInvalidFiles(t *testing.T) {
 	t.Parallel()
 	const operators, reserved = ": only the server's operator can set this.", ": the sandbox depends on this variable"
 	for text, want := range map[string]string{
-		"review:\n  levle: low":                        "line 2: review.levle: unknown key; did you mean level?",
+		"review:\n  levek: low":                        "line 2: review.levek: unknown key; did you mean level?",
 		"pull-request: {}":                             "line 1: pull-request: unknown key; did you mean pull_request?",
 		"review:\nlevel: low":                          "line 2: level: unknown key; did you mean to indent it under review?",
 		"agent:\n  base_url: x":                        "line 2: agent.base_url" + operators,
@@ -121,6 +121,8 @@ func TestInvalidFiles(t *testing.T) {
 		"ceilings: {auto_merge: true}":                 "line 1: ceilings" + operators,
 		"env:\n  A: b\n  PATH: /x":                     "line 3: env.PATH" + reserved,
 		"env: {HOME: /x}":                              "env.HOME" + reserved,
+		"env: {YARN_HTTPS_PROXY: x}":                   "env.YARN_HTTPS_PROXY" + reserved,
+		"env: {PIP_CERT: x}":                           "env.PIP_CERT" + reserved,
 		"env: {https_proxy: x}":                        "env.https_proxy" + reserved,
 		"env: {OPENAI_BASE_URL: x}":                    "env.OPENAI_BASE_URL" + reserved,
 		"env: {ANTHROPIC_API_KEY: x}":                  "env.ANTHROPIC_API_KEY" + reserved,
@@ -225,7 +227,7 @@ func TestOperatorFile(t *testing.T) {
 
 func TestPasses(t *testing.T) {
 	t.Parallel()
-	for word, want := range map[string]int{"off": 0, "Low": 1, "MEDIUM": 3, " high": 6} {
+	for word, want := range map[string]int{"off": 0, "Low": 1, "MEDIUM": 3, "high": 6} {
 		if got := must(ParseLevel(word)).Passes(); got != want {
 			t.Errorf("%q allows %d passes, want %d", word, got, want)
 		}

@@ -31,9 +31,9 @@ var (
 	// What git check-ref-format refuses.
 	badBranch = regexp.MustCompile(`[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|^[-/.]|/\.|[/.]$|\.lock(/|$)|^@$`)
 	// The jail finds its tools, its gateway and its model through these.
-	reservedVariable = regexp.MustCompile(`(?i)^(PATH|HOME|TMPDIR|(HTTPS?|ALL|NO|FTP)_PROXY|` +
-		`SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(CURL|REQUESTS)_CA_BUNDLE|LD_(PRELOAD|AUDIT)|` +
-		`GIT_(DIR|WORK_TREE|INDEX_FILE|SSL_CAINFO|CONFIG\w*)|(MOLTENHUB|OPENAI|CODEX|ANTHROPIC|CLAUDE|AUGMENT)_\w*)$`)
+	reservedVariable = regexp.MustCompile(`(?i)^(PATH|HOME|TMPDIR|(YARN_)?(HTTPS?|ALL|NO|FTP)_PROXY|` +
+		`SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(CURL|REQUESTS)_CA_BUNDLE|PIP_CERT|CARGO_HTTP_CAINFO|LD_(PRELOAD|AUDIT)|` +
+		`GIT_(DIR|WORK_TREE|INDEX_FILE|\w*OBJECT_DIRECTOR\w+|SSL_CAINFO|CONFIG\w*)|(MOLTENHUB|OPENAI|CODEX|ANTHROPIC|CLAUDE|AUGMENT)_\w*)$`)
 )
 
 // Normalize puts the settings in their standard form and reports the first

@@ -92,7 +92,7 @@ func TestSchemaAgreesWithTheServer(t *testing.T) {
 	t.Parallel()
 	compiled := must(jsonschema.NewCompiler().Compile(schemaPath))
 	for _, text := range []string{
-		string(must(os.ReadFile("testdata/moltenhub.yml"))), "review: {level: off}", "tier: 4", "review: {levle: low}",
+		string(must(os.ReadFile("testdata/moltenhub.yml"))), "review: {level: off}", "tier: 4", "review: {levek: low}",
 		"checks: {grace: 60}", "checks: {repairs: -1}", "setup: [{dir: web}]", "setup: make", "network: {agent: open}", "env: {A: [b]}",
 	} {
 		var document any

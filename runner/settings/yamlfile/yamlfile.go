@@ -101,7 +101,7 @@ func syntaxError(text []byte, err error) error {
 		_, early := document(text[:ends[i]])
 		return early != nil && early.Error() == err.Error()
 	})
-	const advice = "indent with spaces, and quote text that starts with a symbol or holds a colon"
+	const advice = "use plain spaces rather than tabs or no-break spaces, and quote text that starts with a symbol or holds a colon"
 	return &Error{Line: sound + 1, Cause: fmt.Sprintf("this is not valid YAML (%.100s); %s", located(err, 0, "").Cause, advice)}
 }
 
