@@ -78,6 +78,12 @@ func (c *Client) Check(ctx context.Context) (Diagnosis, error) {
 func (c *Client) checkToken(ctx context.Context) (Diagnosis, error) {
 	return call(ctx, c.self, "identify the token's owner", func(api *gh.Client) (Diagnosis, error) {
 		user, _, err := api.Users.Get(ctx, "")
+		if status(err) == http.StatusForbidden {
+			// An installation's token, such as a workflow's, is a bot that only GraphQL will name.
+			var data struct{ Viewer *gh.User }
+			err = c.graphQL(ctx, api, `query { viewer { login id: databaseId } }`, nil, &data)
+			user = data.Viewer
+		}
 		login := user.GetLogin()
 		return Diagnosis{Identity: Identity{Login: login, Owner: login, Email: c.urls.noreply(user.GetID(), login)}}, err
 	})

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"strconv"
 
 	gh "github.com/google/go-github/v66/github"
@@ -100,7 +99,7 @@ func (r *Repo) threadNodes(ctx context.Context, api *gh.Client, number int) ([]t
 				}
 			}
 		}
-		if err := r.graphQL(ctx, api, threadsQuery, variables, &data); err != nil {
+		if err := r.client.graphQL(ctx, api, threadsQuery, variables, &data); err != nil {
 			return nil, err
 		}
 		page := data.Repository.PullRequest.ReviewThreads
@@ -119,37 +118,6 @@ func (r *Repo) ResolveThread(ctx context.Context, id string) error {
 		ID string `json:"id"`
 	}{id}
 	return r.do(ctx, "resolve a review thread", func(api *gh.Client) error {
-		return r.graphQL(ctx, api, mutation, variables, nil)
+		return r.client.graphQL(ctx, api, mutation, variables, nil)
 	})
-}
-
-// graphQL runs a query. GraphQL reports its errors under status 200, so they
-// are restated as the refusal that REST would have given.
-func (r *Repo) graphQL(ctx context.Context, api *gh.Client, query string, variables, data any) error {
-	request := struct {
-		Query     string `json:"query"`
-		Variables any    `json:"variables"`
-	}{query, variables}
-	answer := struct {
-		Data   any
-		Errors []struct{ Type, Message string }
-	}{Data: data}
-	resp, err := send(ctx, api, http.MethodPost, r.client.urls.graphQL.String(), request, &answer)
-	if err != nil || len(answer.Errors) == 0 {
-		return err
-	}
-	first := answer.Errors[0]
-	switch first.Type {
-	case "NOT_FOUND":
-		resp.StatusCode = http.StatusNotFound
-	case "FORBIDDEN":
-		resp.StatusCode = http.StatusForbidden
-	case "RATE_LIMITED", "RATE_LIMIT":
-		resp.StatusCode = http.StatusTooManyRequests
-	case "", "INTERNAL", "SERVICE_UNAVAILABLE": // a timeout has no type
-		resp.StatusCode = http.StatusBadGateway
-	default:
-		resp.StatusCode = http.StatusUnprocessableEntity
-	}
-	return &gh.ErrorResponse{Response: resp.Response, Message: first.Message}
 }
