@@ -32,10 +32,13 @@ const userAgent = "moltenhub"
 // concurrent use.
 type Client struct {
 	urls      endpoints
-	creator   githubapp.ClientCreator // nil with a token
-	token     string                  // empty for an App
-	self      *session                // the App itself, or the token's owner
-	downloads *http.Client            // sends no credentials
+	transport http.RoundTripper // to the API, below authentication
+	downloads *http.Client      // sends no credentials
+
+	appID int64 // 0 with a token
+	key   []byte
+	token string
+	self  *session // the App itself, or the token's owner
 
 	identity atomic.Pointer[Identity]
 
@@ -45,58 +48,72 @@ type Client struct {
 
 // NewApp returns a client that acts as the App. It makes no request.
 func NewApp(config githubapp.Config) (*Client, error) {
-	c, transport, err := newClient(config)
+	c, err := newClient(config)
 	if err != nil {
 		return nil, err
 	}
 	const next = "Copy the App's ID and a private key from its settings page on GitHub."
-	id, key := config.App.IntegrationID, []byte(config.App.PrivateKey)
-	if id <= 0 {
+	if c.appID, c.key = config.App.IntegrationID, []byte(config.App.PrivateKey); c.appID <= 0 {
 		return nil, failure.New(failure.Credentials, "github.app.integration_id is not set.", next)
 	}
-	if _, err := ghinstallation.NewAppsTransport(transport, id, key); err != nil {
-		return nil, failure.Wrap(err, failure.Credentials, "github.app.private_key is not an RSA private key in PEM form.", next)
-	}
-	c.creator = githubapp.NewClientCreator(c.urls.rest.String(), c.urls.graphQL.String(), id, key,
+	creator := githubapp.NewClientCreator(c.urls.rest.String(), c.urls.graphQL.String(), c.appID, c.key,
 		githubapp.WithClientUserAgent(userAgent),
 		githubapp.WithClientTimeout(requestTimeout),
-		githubapp.WithTransport(transport),
+		githubapp.WithTransport(c.transport),
 	)
-	c.self = &session{connect: c.creator.NewAppClient}
+	c.self = &session{connect: creator.NewAppClient}
+	if _, err := c.self.open(); err != nil {
+		return nil, failure.Wrap(err, failure.Credentials, "github.app.private_key is not an RSA private key in PEM form.", next)
+	}
 	return c, nil
 }
 
 // NewWithToken returns a client that acts as the owner of a token.
 func NewWithToken(config githubapp.Config, token string) (*Client, error) {
-	c, transport, err := newClient(config)
+	c, err := newClient(config)
 	if err != nil {
 		return nil, err
 	}
 	if c.token = strings.TrimSpace(token); c.token == "" {
 		return nil, failure.New(failure.Credentials, "The GitHub token is empty.", "Set GH_TOKEN.")
 	}
-	c.self = &session{connect: func() (*gh.Client, error) {
-		api := gh.NewClient(&http.Client{Transport: transport, Timeout: requestTimeout}).WithAuthToken(c.token)
-		api.BaseURL, api.UserAgent = c.urls.rest, userAgent
-		return api, nil
-	}}
+	c.self = &session{connect: func() (*gh.Client, error) { return c.api(c.transport).WithAuthToken(c.token), nil }}
 	return c, nil
 }
 
-func newClient(config githubapp.Config) (*Client, http.RoundTripper, error) {
+func newClient(config githubapp.Config) (*Client, error) {
 	urls, err := newEndpoints(config)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	pool := newPool()
 	return &Client{
 		urls:      urls,
+		transport: confined{urls, newCache(pool, cacheSize)},
 		downloads: &http.Client{Transport: pool, Timeout: downloadTimeout},
 		sessions:  map[int64]*session{},
-	}, confined{urls, newCache(pool, cacheSize)}, nil
+	}, nil
 }
 
-func (c *Client) isApp() bool { return c.creator != nil }
+func (c *Client) isApp() bool { return c.appID != 0 }
+
+func (c *Client) api(transport http.RoundTripper) *gh.Client {
+	api := gh.NewClient(&http.Client{Transport: transport, Timeout: requestTimeout})
+	api.BaseURL, api.UserAgent = c.urls.rest, userAgent
+	return api
+}
+
+// connect returns an installation's client, which mints and renews its token.
+func (c *Client) connect(installation int64) (*gh.Client, error) {
+	auth, err := ghinstallation.New(c.transport, c.appID, installation, c.key)
+	if err != nil {
+		return nil, err
+	}
+	auth.BaseURL = c.urls.rest.String()
+	// Without options the request's body is null, which GitHub's description of it does not allow.
+	auth.InstallationTokenOptions = &gh.InstallationTokenOptions{}
+	return c.api(auth), nil
+}
 
 // Repo is the way to one repository. It is cheap to make.
 type Repo struct {
@@ -117,9 +134,7 @@ func (c *Client) session(installation int64) *session {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.sessions[installation] == nil {
-		c.sessions[installation] = &session{renewable: true, connect: func() (*gh.Client, error) {
-			return c.creator.NewInstallationClient(installation)
-		}}
+		c.sessions[installation] = &session{renewable: true, connect: func() (*gh.Client, error) { return c.connect(installation) }}
 	}
 	return c.sessions[installation]
 }

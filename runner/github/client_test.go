@@ -104,6 +104,23 @@ func TestATokenNamesItsOwner(t *testing.T) {
 	}
 }
 
+func TestATokenOpensAPullRequest(t *testing.T) {
+	t.Parallel()
+	repo := stub(t, func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.Header.Get("Authorization") != "Bearer "+stubToken:
+			w.WriteHeader(http.StatusUnauthorized)
+		case r.Method == http.MethodPost:
+			fmt.Fprint(w, `{"number":7}`)
+		case r.URL.Path == "/user":
+			fmt.Fprint(w, `{"login":"maintainer"}`)
+		default:
+			fmt.Fprint(w, `[]`)
+		}
+	})
+	equal(t, "number", must(repo.OpenPull(t.Context(), NewPull{Title: "Fix", Head: "fix", Base: "main"}))(t).Number, 7)
+}
+
 func TestCheckNamesWhatTheAppLacks(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, fakegithub.Options{Permissions: map[string]string{"checks": "read", "actions": "none", "statuses": "write"}})

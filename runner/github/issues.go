@@ -65,8 +65,12 @@ func (r *Repo) AddLabels(ctx context.Context, number int, labels []string) error
 	if len(labels) == 0 {
 		return nil
 	}
+	// go-github sends a bare list, which is not the documented form.
+	request := struct {
+		Labels []string `json:"labels"`
+	}{labels}
 	return r.do(ctx, fmt.Sprintf("label #%d", number), func(api *gh.Client) error {
-		_, _, err := api.Issues.AddLabelsToIssue(ctx, r.repo.Owner, r.repo.Name, number, labels)
+		_, err := send(ctx, api, http.MethodPost, r.path("issues/%d/labels", number), request, nil)
 		return err
 	})
 }

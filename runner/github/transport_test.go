@@ -47,13 +47,13 @@ func repoAt(t *testing.T, url string) *Repo {
 	return client.Repo(task.Repo{Owner: "acme", Name: "widgets"})
 }
 
-func wantFailure(t *testing.T, err error, kind failure.Kind, cause string) *failure.Error {
+func wantFailure(t *testing.T, err error, kind failure.Kind, cause string) failure.Error {
 	t.Helper()
 	got, ok := errors.AsType[*failure.Error](err)
 	if !ok || got.Kind != kind || !strings.Contains(got.Cause, cause) || got.Next == "" {
 		t.Fatalf("got %#v (%v), want a %s failure about %q", got, err, kind, cause)
 	}
-	return got
+	return *got
 }
 
 func equal[T any](t *testing.T, what string, got, want T) {
