@@ -3,6 +3,7 @@ package fakegithub
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"net/url"
 	"strings"
 	"time"
@@ -76,7 +77,11 @@ func (s *Server) Uninstall(by *User) {
 	defer s.write()()
 	names := each(s.installed(), (*Repo).nameJSON)
 	s.installation.deleted = true
-	clear(s.tokens)
+	for _, t := range s.tokens {
+		if !t.isPersonal() {
+			t.revoke()
+		}
+	}
 	s.emitInstallation("installation", by, wire.InstallationEvent{Action: "deleted", Repositories: names})
 }
 
@@ -134,6 +139,13 @@ func getUser(c *call) reply {
 		return notFound()
 	}
 	return ok(wire.Profile{User: c.s.userJSON(u), Times: c.s.sinceStart()})
+}
+
+func getViewer(c *call) reply {
+	if !c.token.isPersonal() {
+		return refuse(http.StatusForbidden, inaccessible)
+	}
+	return ok(wire.Profile{User: c.s.userJSON(c.token.user), Times: c.s.sinceStart()})
 }
 
 func listInstallations(c *call) reply {

@@ -32,6 +32,7 @@ const (
 )
 
 type token struct {
+	user        *User   // the App's bot, or the owner of a personal token
 	repos       []*Repo // nil: all of the installation's
 	permissions map[string]string
 	expires     time.Time // on the skewed clock
@@ -50,6 +51,18 @@ func (s *Server) Token() string {
 	return s.mint(nil, s.installation.permissions)
 }
 
+// PersonalToken returns a token that acts as a person, within their role. Like
+// any such token, it cannot write check runs.
+func (s *Server) PersonalToken(owner *User) string {
+	defer s.write()()
+	secret := "ghp_" + (rand.Text() + rand.Text())[:36]
+	s.tokens[secret] = &token{user: owner, expires: now().AddDate(1, 0, 0), permissions: map[string]string{
+		"actions": "write", "contents": "write", "issues": "write", "pull_requests": "write", "workflows": "write",
+		"checks": "read", "metadata": "read", "statuses": "read",
+	}}
+	return secret
+}
+
 // Tokens returns the tokens handed out so far, for tests that look for leaks.
 func (s *Server) Tokens() []string {
 	defer s.read()()
@@ -62,7 +75,7 @@ func (s *Server) mint(repos []*Repo, permissions map[string]string) string {
 	if len(s.tokens)%2 == 0 {
 		secret = fmt.Sprintf("ghs_%d_eyJ%s.eyJ%s.%s-_%s", s.AppID, rand.Text(), strings.Repeat(rand.Text(), 16), rand.Text(), rand.Text())
 	}
-	s.tokens[secret] = &token{repos: repos, permissions: permissions, expires: time.Now().Add(s.skew + tokenLifetime)}
+	s.tokens[secret] = &token{user: s.Bot, repos: repos, permissions: permissions, expires: time.Now().Add(s.skew + tokenLifetime)}
 	return secret
 }
 
@@ -74,7 +87,17 @@ func (s *Server) liveToken(secret string) *token {
 	return nil
 }
 
+func (t *token) revoke()          { t.expires = time.Time{} }
+func (t *token) isPersonal() bool { return t != nil && t.user.Type == "User" }
+
+func (s *Server) isSuspended(t *token) bool {
+	return t != nil && !t.isPersonal() && s.installation.suspended != nil
+}
+
 func (t *token) covers(r *Repo) bool {
+	if t.isPersonal() {
+		return r.roles[t.user].legacy() != None
+	}
 	return t != nil && r.isInstalled() && (t.repos == nil || slices.Contains(t.repos, r))
 }
 
@@ -89,6 +112,9 @@ func (t *token) sees(r *Repo) bool { return r != nil && (!r.private || t.covers(
 func (t *token) may(r *Repo, need string) bool {
 	for permission := range strings.SplitSeq(need, "; ") {
 		name, level, _ := strings.Cut(permission, "=")
+		if permission == "contents=write" && t.isPersonal() && !r.roles[t.user].writes() {
+			continue
+		}
 		if level == "read" && !r.private || t.covers(r) && grants(t.permissions, name, level) {
 			return true
 		}
@@ -131,7 +157,7 @@ func (c *call) authorise(need string) *reply {
 		return new(refuse(http.StatusUnauthorized, "Bad credentials"))
 	case c.token == nil && (need == needToken || c.Method != http.MethodGet):
 		return new(refuse(http.StatusUnauthorized, "Requires authentication"))
-	case c.token != nil && c.s.installation.suspended != nil:
+	case c.s.isSuspended(c.token):
 		return new(refuse(http.StatusForbidden, suspended))
 	case name == "":
 	case !c.token.sees(c.repo):
@@ -184,6 +210,6 @@ func createToken(c *call, in tokenInput) reply {
 }
 
 func revokeToken(c *call) reply {
-	c.token.expires = time.Time{}
+	c.token.revoke()
 	return noContent()
 }

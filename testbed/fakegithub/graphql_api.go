@@ -10,7 +10,7 @@ import (
 
 func serveGraphQL(c *call, req graphql.Request) reply {
 	response, err := graphql.Execute(req,
-		graphql.Object{"repository": graphql.Resolver(c.queryRepository), "node": graphql.Resolver(c.queryNode)},
+		graphql.Object{"repository": graphql.Resolver(c.queryRepository), "node": graphql.Resolver(c.queryNode), "viewer": c.token.user.object()},
 		graphql.Object{"resolveReviewThread": graphql.Resolver(c.resolveThread)})
 	if errors.Is(err, graphql.ErrUnserved) {
 		c.s.check(err)
@@ -72,21 +72,24 @@ func (c *call) resolveThread(args graphql.Args) (any, error) {
 	if !c.token.may(t.pull.repo, "contents=write") {
 		return nil, forbidden()
 	}
-	t.resolver = cmp.Or(t.resolver, c.s.Bot)
+	t.resolver = cmp.Or(t.resolver, c.token.user)
 	return graphql.Object{"thread": t.object(), "clientMutationId": args.Input()["clientMutationId"]}, nil
+}
+
+// object is for fields of type User, where a bot keeps its "[bot]".
+func (u *User) object() graphql.Object {
+	if u == nil {
+		return nil
+	}
+	return graphql.Object{"__typename": "User", "login": u.Login, "databaseId": u.ID}
 }
 
 func (t *Thread) nodeID() string { return node("PRRT", t.id).NodeID }
 
 func (t *Thread) object() graphql.Object {
-	var resolver graphql.Object
-	if u := t.resolver; u != nil {
-		// The field's type is User, so a bot shows here with its "[bot]".
-		resolver = graphql.Object{"__typename": "User", "login": u.Login, "databaseId": u.ID}
-	}
 	return graphql.Object{
 		"__typename": "PullRequestReviewThread", "id": t.nodeID(), "path": t.Path, "diffSide": t.Side,
-		"isResolved": t.resolver != nil, "resolvedBy": resolver, "isOutdated": t.line == 0,
+		"isResolved": t.resolver != nil, "resolvedBy": t.resolver.object(), "isOutdated": t.line == 0,
 		"line": nullable(t.line), "startLine": nullable(t.startLine()), "originalLine": t.Line, "originalStartLine": nullable(t.StartLine),
 		"comments": graphql.Connection(t.comments, (*Comment).object),
 	}

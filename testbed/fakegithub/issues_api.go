@@ -51,9 +51,9 @@ func createIssue(c *call, in issueInput) reply {
 	if refusal := checkTopic("Issue", in.Title, body); refusal != nil {
 		return *refusal
 	}
-	issue := c.repo.newIssue(c.s.Bot, in.Title, body)
+	issue := c.repo.newIssue(c.token.user, in.Title, body)
 	issue.labels = in.Labels
-	issue.emit(c.s.Bot, wire.Event{Action: "opened"})
+	issue.emit(c.token.user, wire.Event{Action: "opened"})
 	return created(issue.json())
 }
 
@@ -75,17 +75,17 @@ func (c *call) applyEdit(in issueInput) *reply {
 	if !slices.Contains([]string{"", "open", "closed"}, in.State) || in.State == "open" && c.pull != nil && c.pull.merger != nil {
 		return new(invalid("Issue", "state", ""))
 	}
-	i.edit(c.s.Bot, title, body)
+	i.edit(c.token.user, title, body)
 	if in.Labels != nil {
 		for _, name := range where(i.labels, func(name string) bool { return !slices.Contains(in.Labels, name) }) {
-			i.unlabel(c.s.Bot, name)
+			i.unlabel(c.token.user, name)
 		}
 		for _, name := range in.Labels {
-			i.label(c.s.Bot, name)
+			i.label(c.token.user, name)
 		}
 	}
 	if in.State != "" {
-		i.setOpen(c.s.Bot, in.State == "open")
+		i.setOpen(c.token.user, in.State == "open")
 	}
 	return nil
 }
@@ -99,13 +99,13 @@ func addLabels(c *call) reply {
 		return invalid("Label", "labels", "")
 	}
 	for _, name := range in.Labels {
-		c.issue.label(c.s.Bot, name)
+		c.issue.label(c.token.user, name)
 	}
 	return listLabels(c)
 }
 
 func removeLabel(c *call) reply {
-	if !c.issue.unlabel(c.s.Bot, c.PathValue("name")) {
+	if !c.issue.unlabel(c.token.user, c.PathValue("name")) {
 		return refuse(http.StatusNotFound, "Label does not exist")
 	}
 	return listLabels(c)
@@ -125,7 +125,7 @@ func createComment(c *call, in commentInput) reply {
 	if refusal := checkText("IssueComment", "body", in.Body, maxBody); refusal != nil {
 		return *refusal
 	}
-	return created(c.issue.comment(c.s.Bot, in.Body).json())
+	return created(c.issue.comment(c.token.user, in.Body).json())
 }
 
 func getComment(c *call) reply { return ok(c.comment.json()) }
@@ -134,12 +134,12 @@ func editComment(c *call, in commentInput) reply {
 	if refusal := checkText("IssueComment", "body", in.Body, maxBody); refusal != nil {
 		return *refusal
 	}
-	c.comment.edit(c.s.Bot, in.Body)
+	c.comment.edit(c.token.user, in.Body)
 	return ok(c.comment.json())
 }
 
 func deleteComment(c *call) reply {
-	c.comment.delete(c.s.Bot)
+	c.comment.delete(c.token.user)
 	return noContent()
 }
 
@@ -153,10 +153,10 @@ func react(c *call, in struct{ Content string }) reply {
 	} else {
 		target = &c.issue.reactable
 	}
-	if given := find(target.reactions, func(r *wire.Reaction) bool { return r.Content == in.Content }); given != nil {
+	if given := find(target.reactions, func(r *wire.Reaction) bool { return r.Content == in.Content && r.User.ID == c.token.user.ID }); given != nil {
 		return ok(given)
 	}
-	reaction := &wire.Reaction{Node: node("REA", c.s.nextID()), Content: in.Content, User: c.s.userJSON(c.s.Bot), CreatedAt: now()}
+	reaction := &wire.Reaction{Node: node("REA", c.s.nextID()), Content: in.Content, User: c.s.userJSON(c.token.user), CreatedAt: now()}
 	target.reactions = append(target.reactions, reaction)
 	return created(reaction)
 }

@@ -58,7 +58,7 @@ func createPull(c *call, in pullInput) reply {
 		return invalid("PullRequest", "", fmt.Sprintf("No commits between %s and %s", in.Base, branch))
 	}
 	opts := PullOptions{Title: in.Title, Body: in.Body, Branch: branch, Base: in.Base, Draft: in.Draft}
-	return created(r.openPull(c.s.Bot, opts, head, stat).detailJSON())
+	return created(r.openPull(c.token.user, opts, head, stat).detailJSON())
 }
 
 // getPull is the only source of "mergeable". As on GitHub, the first request
@@ -127,7 +127,7 @@ func mergePull(c *call, in mergeInput) reply {
 	case obstacle != "":
 		return refuse(http.StatusMethodNotAllowed, obstacle)
 	}
-	p.merge(c.s.Bot, method, in.Title)
+	p.merge(c.token.user, method, in.Title)
 	return ok(wire.Merge{SHA: p.mergeSHA, Merged: true, Message: "Pull Request successfully merged"})
 }
 

@@ -37,6 +37,8 @@ func (r Role) legacy() Role {
 	return cmp.Or(map[Role]Role{Triage: Read, Maintain: Write}[r], r, None)
 }
 
+func (r Role) writes() bool { return r.legacy() == Write || r == Admin }
+
 func (r *Repo) association(u *User) string {
 	if r.roles[u].legacy() == None {
 		return "NONE"

@@ -196,7 +196,7 @@ func (p *Pull) BotReviews() []*Review {
 func (p *Pull) verdicts() (approvals, objections int) {
 	standing := map[*User]Verdict{}
 	for _, r := range p.reviews {
-		if role := p.repo.roles[r.Author].legacy(); (role == Write || role == Admin) && (r.Verdict == Approved || r.Verdict == ChangesRequested) {
+		if p.repo.roles[r.Author].writes() && (r.Verdict == Approved || r.Verdict == ChangesRequested) {
 			standing[r.Author] = r.Verdict
 		}
 	}

@@ -38,7 +38,7 @@ func createReview(c *call, in reviewInput) reply {
 	if !known {
 		return refuseReview("event is invalid")
 	}
-	review, err := c.pull.review(c.s.Bot, verdict, in.Body, cmp.Or(in.CommitID, c.pull.head), in.Comments)
+	review, err := c.pull.review(c.token.user, verdict, in.Body, cmp.Or(in.CommitID, c.pull.head), in.Comments)
 	if err != nil {
 		return refuseReview(err.Error())
 	}
@@ -81,7 +81,7 @@ func createReviewComment(c *call, in reviewCommentInput) reply {
 		c.comment = c.repo.comments[in.InReplyTo]
 		return createReply(c, commentInput{Body: in.Body})
 	}
-	review, err := c.pull.review(c.s.Bot, Commented, "", in.CommitID, []Inline{in.Inline})
+	review, err := c.pull.review(c.token.user, Commented, "", in.CommitID, []Inline{in.Inline})
 	if err != nil {
 		return invalid("PullRequestReviewComment", "", err.Error())
 	}
@@ -96,7 +96,7 @@ func createReply(c *call, in commentInput) reply {
 	if refusal := checkText("PullRequestReviewComment", "body", in.Body, maxBody); refusal != nil {
 		return *refusal
 	}
-	return created(to.thread.reply(c.s.Bot, in.Body).json())
+	return created(to.thread.reply(c.token.user, in.Body).json())
 }
 
 func listReviewers(c *call) reply {
@@ -126,7 +126,7 @@ func requestReviewers(c *call, in reviewersInput) reply {
 		}
 	}
 	for _, u := range reviewers {
-		c.pull.setRequested(c.s.Bot, u, true)
+		c.pull.setRequested(c.token.user, u, true)
 	}
 	return created(c.pull.json())
 }
@@ -140,7 +140,7 @@ func removeReviewers(c *call, in reviewersInput) reply {
 		return invalid("PullRequest", "reviewers", "")
 	}
 	for _, u := range reviewers {
-		c.pull.setRequested(c.s.Bot, u, false)
+		c.pull.setRequested(c.token.user, u, false)
 	}
 	return ok(c.pull.json())
 }

@@ -31,6 +31,7 @@ var routes = sync.OnceValue(func() []route {
 		on("POST /app/installations/{installation_id}/access_tokens", needJWT, with(createToken)),
 		on("DELETE /installation/token", needToken, revokeToken),
 		on("GET /installation/repositories", needToken, listInstalledRepos),
+		on("GET /user", needToken, getViewer),
 		on("GET /users/{username}", needNothing, getUser),
 
 		on("GET /repos/{owner}/{repo}", metadata, getRepo),
@@ -141,7 +142,7 @@ func (s *Server) admitGit(repo *Repo, t *token, hasCredentials, pushing bool) (s
 	switch {
 	case t == nil && (hasCredentials || pushing || !t.sees(repo)):
 		return http.StatusUnauthorized, "Invalid username or token."
-	case t != nil && s.installation.suspended != nil:
+	case s.isSuspended(t):
 		return http.StatusForbidden, suspended
 	case !t.sees(repo):
 		return http.StatusNotFound, "Repository not found."
@@ -162,10 +163,10 @@ func (r *Repo) receive(req *http.Request, t *token) *httptest.ResponseRecorder {
 	r.git.Serve(answer, req, "git-receive-pack", policy)
 	if branches, err := r.git.Branches(); r.s.check(err) {
 		for name := range r.branches {
-			r.moveBranch(r.s.Bot, name, branches[name])
+			r.moveBranch(t.user, name, branches[name])
 		}
 		for name, sha := range branches {
-			r.moveBranch(r.s.Bot, name, sha)
+			r.moveBranch(t.user, name, sha)
 		}
 	}
 	return answer

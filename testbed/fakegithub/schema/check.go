@@ -12,6 +12,7 @@ import (
 
 	"github.com/vektah/gqlparser/v2"
 	"github.com/vektah/gqlparser/v2/ast"
+	"github.com/vektah/gqlparser/v2/parser"
 	"github.com/vektah/gqlparser/v2/validator"
 )
 
@@ -64,7 +65,7 @@ func (e exchange) checkBody(d *description, op operation) error {
 	switch empty := len(e.body) == 0; {
 	case op.RequestBody == nil && !empty:
 		return errors.New("the operation takes no request body")
-	case op.RequestBody == nil, empty && !op.RequestBody.Required, e.isReply():
+	case op.RequestBody == nil, empty && !op.RequestBody.Required, e.isReply(), e.isLabelList():
 		return nil
 	}
 	return d.validate("request", op.RequestBody.bodySchema(), e.body)
@@ -103,7 +104,12 @@ var graphQLSchema = sync.OnceValues(func() (*ast.Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	return gqlparser.LoadSchema(&ast.Source{Name: "schema.graphql", Input: string(text)})
+	doc, err := parser.ParseSchemas(validator.Prelude, &ast.Source{Name: "schema.graphql", Input: string(text)})
+	if err != nil {
+		return nil, err
+	}
+	undeprecate(doc)
+	return validator.ValidateSchemaDocument(doc)
 })
 
 func checkQuery(body []byte) error {

@@ -16,6 +16,9 @@ import (
 	"github.com/moltenhub-app/moltenhub/testbed/tools"
 )
 
+// schemaURL starts the made-up address of each named schema.
+const schemaURL = "github:///schemas/"
+
 var (
 	restDescription    = sync.OnceValues(func() (*description, error) { return load("openapi") })
 	webhookDescription = sync.OnceValues(func() (*description, error) { return load("openapi-webhooks") })
@@ -113,7 +116,7 @@ func rewrite(v any) any {
 	for keyword, value := range schema {
 		switch keyword {
 		case "$ref":
-			schema[keyword] = "github:///schemas/" + path.Base(fmt.Sprint(value))
+			schema[keyword] = schemaURL + path.Base(fmt.Sprint(value))
 		case "items", "additionalProperties", "not":
 			schema[keyword] = rewrite(value)
 		case "properties":
@@ -125,6 +128,10 @@ func rewrite(v any) any {
 			choices, _ := value.([]any)
 			for i, choice := range choices {
 				choices[i] = rewrite(choice)
+			}
+		case "format":
+			if isUnchecked(value) {
+				delete(schema, keyword)
 			}
 		case "description", "example", "examples":
 			delete(schema, keyword)

@@ -15,8 +15,9 @@ import (
 // Always, as a number of times, keeps a fault up until [Rule.Lift].
 const Always = math.MaxInt
 
-// A fault answers a request in the handler's place. apply runs the handler.
-type fault func(w http.ResponseWriter, apply func())
+// A fault takes a request in the handler's place. It may call apply to run the
+// handler, and returns whether the client is to get the answer.
+type fault func(w http.ResponseWriter, apply func()) bool
 
 // Rule chooses requests for one fault. Where rules overlap, the oldest that is
 // not used up applies.
@@ -72,9 +73,9 @@ func (r *Rule) arm(times int, f fault) *Rule {
 
 // Answer refuses requests without applying them.
 func (r *Rule) Answer(times, status int, header http.Header, message string) *Rule {
-	return r.arm(times, func(w http.ResponseWriter, _ func()) {
+	return r.arm(times, func(w http.ResponseWriter, _ func()) bool {
 		maps.Copy(w.Header(), header)
-		refuse(w, status, message, "https://docs.github.com/rest")
+		return refuse(w, status, message, "https://docs.github.com/rest")
 	})
 }
 
@@ -86,51 +87,55 @@ func (r *Rule) Fail(times, status int) *Rule {
 // PrimaryLimit says that the hourly quota is spent and comes back after reset.
 // GitHub uses both 403 and 429 as the status.
 func (r *Rule) PrimaryLimit(times, status int, reset time.Duration) *Rule {
-	return r.arm(times, func(w http.ResponseWriter, _ func()) {
+	return r.arm(times, func(w http.ResponseWriter, _ func()) bool {
 		w.Header().Set("X-RateLimit-Limit", "5000")
 		w.Header().Set("X-RateLimit-Remaining", "0")
 		w.Header().Set("X-RateLimit-Reset", strconv.FormatInt(time.Now().Add(reset).Unix(), 10))
-		refuse(w, status, "API rate limit exceeded for installation.", limitsPage)
+		return refuse(w, status, "API rate limit exceeded for installation.", limitsPage)
 	})
 }
 
 // SecondaryLimit says to slow down. A negative wait leaves Retry-After out.
 func (r *Rule) SecondaryLimit(times, status int, wait time.Duration) *Rule {
-	return r.arm(times, func(w http.ResponseWriter, _ func()) {
+	return r.arm(times, func(w http.ResponseWriter, _ func()) bool {
 		if wait >= 0 {
 			w.Header().Set("Retry-After", strconv.Itoa(int(wait.Seconds())))
 		}
-		refuse(w, status, "You have exceeded a secondary rate limit.", limitsPage+"#about-secondary-rate-limits")
+		return refuse(w, status, "You have exceeded a secondary rate limit.", limitsPage+"#about-secondary-rate-limits")
 	})
 }
 
 const limitsPage = "https://docs.github.com/rest/overview/rate-limits-for-the-rest-api"
 
-func refuse(w http.ResponseWriter, status int, message, page string) {
+func refuse(w http.ResponseWriter, status int, message, page string) bool {
 	w.Header().Set("Content-Type", "application/json; charset=utf-8")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(map[string]string{"message": message, "documentation_url": page})
+	return true
 }
 
 // Drop closes the connection without applying the request.
 func (r *Rule) Drop(times int) *Rule {
-	return r.arm(times, func(http.ResponseWriter, func()) { drop() })
+	return r.arm(times, func(http.ResponseWriter, func()) bool { return false })
 }
 
 // ApplyThenDrop applies the request and closes the connection without an answer.
 func (r *Rule) ApplyThenDrop(times int) *Rule {
-	return r.arm(times, func(_ http.ResponseWriter, apply func()) {
+	return r.arm(times, func(_ http.ResponseWriter, apply func()) bool {
 		apply()
-		drop()
+		return false
 	})
 }
 
 // PauseBefore stops the next matching request before it is applied.
 func (r *Rule) PauseBefore() *Gate {
 	gate := newGate(r.tap)
-	r.arm(1, func(_ http.ResponseWriter, apply func()) {
-		gate.wait()
+	r.arm(1, func(_ http.ResponseWriter, apply func()) bool {
+		if !gate.wait() {
+			return false
+		}
 		apply()
+		return true
 	})
 	return gate
 }
@@ -138,9 +143,9 @@ func (r *Rule) PauseBefore() *Gate {
 // PauseAfter applies the next matching request and holds back its answer.
 func (r *Rule) PauseAfter() *Gate {
 	gate := newGate(r.tap)
-	r.arm(1, func(_ http.ResponseWriter, apply func()) {
+	r.arm(1, func(_ http.ResponseWriter, apply func()) bool {
 		apply()
-		gate.wait()
+		return gate.wait()
 	})
 	return gate
 }
@@ -173,15 +178,13 @@ func (g *Gate) Release() { g.once.Do(func() { g.verdict <- true }) }
 // Abort closes the request's connection and takes it no further.
 func (g *Gate) Abort() { g.once.Do(func() { g.verdict <- false }) }
 
-func (g *Gate) wait() {
+func (g *Gate) wait() bool {
 	close(g.reached)
 	g.tap.changed()
 	select {
 	case pass := <-g.verdict:
-		if pass {
-			return
-		}
+		return pass
 	case <-g.tap.closed:
+		return false
 	}
-	drop()
 }

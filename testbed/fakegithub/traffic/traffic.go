@@ -85,24 +85,27 @@ func (t *Tap) Wrap(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(r.Body)
 		if err != nil {
-			drop()
+			cut(w)
+			return
 		}
 		r = r.Clone(r.Context())
 		r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
 
 		entry := &Request{Method: r.Method, Path: r.URL.Path, Query: r.URL.Query(), Header: r.Header, Body: string(body)}
-		handler := next
-		if disturb := t.admit(entry); disturb != nil {
-			handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-				held := httptest.NewRecorder()
-				disturb(held, func() { next.ServeHTTP(held, r) })
-				maps.Copy(w.Header(), held.Header())
-				w.WriteHeader(held.Code)
-				_, _ = held.Body.WriteTo(w)
-			})
-		}
+		disturb, logged := t.admit(entry), &statusWriter{ResponseWriter: w, tap: t, entry: entry}
 		t.changed()
-		handler.ServeHTTP(&statusWriter{ResponseWriter: w, tap: t, entry: entry}, r)
+		if disturb == nil {
+			next.ServeHTTP(logged, r)
+			return
+		}
+		held := httptest.NewRecorder()
+		if !disturb(held, func() { next.ServeHTTP(held, r) }) {
+			cut(w)
+			return
+		}
+		maps.Copy(w.Header(), held.Header())
+		logged.WriteHeader(held.Code)
+		_, _ = held.Body.WriteTo(w)
 	})
 }
 
@@ -119,8 +122,14 @@ func (t *Tap) admit(entry *Request) fault {
 	return nil
 }
 
-// drop closes the connection without an answer.
-func drop() { panic(http.ErrAbortHandler) }
+// cut closes the connection within the answer's headers. Any sooner, and curl and
+// net/http would take it for a stale connection and quietly repeat the request.
+func cut(w http.ResponseWriter) {
+	if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
+		_, _ = io.WriteString(conn, "HTTP/1.1 200 OK\r\nContent-Length: 1\r\n")
+		conn.Close()
+	}
+}
 
 // statusWriter logs the status before the client can see it.
 type statusWriter struct {
