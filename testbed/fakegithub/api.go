@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -235,9 +236,9 @@ func where[T any](items []T, keep func(T) bool) []T {
 
 // find returns the last item that matches, which is the newest, or nil.
 func find[T any](items []*T, match func(*T) bool) *T {
-	for i := len(items) - 1; i >= 0; i-- {
-		if match(items[i]) {
-			return items[i]
+	for _, item := range slices.Backward(items) {
+		if match(item) {
+			return item
 		}
 	}
 	return nil

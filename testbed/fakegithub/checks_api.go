@@ -68,7 +68,7 @@ func (in checkInput) flaw() string {
 func (in checkInput) over(state Check) Check {
 	state.Name, state.ExternalID = cmp.Or(in.Name, state.Name), cmp.Or(in.ExternalID, state.ExternalID)
 	state.DetailsURL = cmp.Or(in.DetailsURL, state.DetailsURL)
-	// A completed run cannot be reopened: GitHub keeps its conclusion.
+	// GitHub does not promise that a completed run can be reopened, so here it cannot.
 	state.Status, state.Conclusion = cmp.Or(in.Status, state.Status), cmp.Or(in.Conclusion, state.Conclusion)
 	if in.Actions != nil {
 		state.Buttons = in.Actions

@@ -124,6 +124,29 @@ func TestReviewAnchors(t *testing.T) {
 	w.want(200, "GET pulls/1/comments", "", `"line":null,"original_line":1`, `"line":5,"original_line":4,"side":"RIGHT","start_line":3`)
 }
 
+func TestReviewAnchorsInUnusualFiles(t *testing.T) {
+	w := start(t, fakegithub.Options{})
+	pull := w.pull(fakegithub.PullOptions{})
+	pull.Push(pull.Author, fakegithub.Commit{
+		Delete: []string{"n.txt", "dir/é \"x\".txt"},
+		Files: fakegithub.Files{
+			"new name.txt": tenLines + "11", "a b/binary b/c": "\x00\x01", "empty file": "", "tab\tand\nline": "x\r\n",
+		},
+	})
+	for place, status := range map[string]int{
+		`"path":"new name.txt","line":11`:                 200,
+		`"path":"new name.txt","line":12`:                 422,
+		`"path":"n.txt","line":10,"side":"LEFT"`:          422,
+		`"path":"dir/é \"x\".txt","line":1,"side":"LEFT"`: 200,
+		`"path":"dir/é \"x\".txt","line":1`:               422,
+		`"path":"a b/binary b/c","line":1`:                422,
+		`"path":"empty file","line":1`:                    422,
+		`"path":"tab\tand\nline","line":1`:                200,
+	} {
+		w.want(status, "POST pulls/1/reviews", `{"event":"COMMENT","body":"b","comments":[{"body":"c",`+place+`}]}`)
+	}
+}
+
 func (w *world) graphQL(query string, variables map[string]any, parts ...string) {
 	w.Helper()
 	w.want(200, "POST /graphql", string(must(json.Marshal(map[string]any{"query": query, "variables": variables}))), parts...)

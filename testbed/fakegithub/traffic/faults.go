@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-// Always, as a number of times, keeps a fault up until [Rule.Lift].
+// Always is the number of times that keeps a fault up until [Rule.Lift].
 const Always = math.MaxInt
 
 // A fault takes a request in the handler's place. It may call apply to run the
