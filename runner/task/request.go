@@ -44,6 +44,8 @@ type Order struct {
 	At        time.Time `json:"at"`
 	// Place is where the order was given, and where it is answered.
 	Place Place `json:"place,omitzero"`
+	// Comment is the comment that gave the order, if one did.
+	Comment int64 `json:"comment,omitempty"`
 	// Lines is the code that a review thread is about.
 	Lines Lines `json:"lines,omitzero"`
 	// ReviewID is the review whose inline comments belong to the order.

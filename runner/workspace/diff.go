@@ -32,10 +32,19 @@ type FileChange struct {
 // Diff streams the unified diff between two commits or trees, with renames
 // and three lines of context. The repository's attributes cannot hide a file.
 func (r *Mirror) Diff(ctx context.Context, from, to string, w io.Writer) error {
+	return r.diff(ctx, "--patch", from, to, w)
+}
+
+// Patch is Diff with the content of binary files, so that git can apply it.
+func (r *Mirror) Patch(ctx context.Context, from, to string, w io.Writer) error {
+	return r.diff(ctx, "--binary", from, to, w)
+}
+
+func (r *Mirror) diff(ctx context.Context, format, from, to string, w io.Writer) error {
 	out := &resumingWriter{w: w}
 	return r.use(ctx, []string{from, to}, func() error {
 		out.offset = 0
-		diff := r.git("diff-tree", "-r", "--patch", "--find-renames", "--unified=3", from, to)
+		diff := r.git("diff-tree", "-r", format, "--find-renames", "--unified=3", from, to)
 		diff.Config, diff.Stdout = []string{"core.quotePath=false"}, out
 		_, err := diff.Run(ctx)
 		return err

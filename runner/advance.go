@@ -1,0 +1,180 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/runner/github"
+	"github.com/moltenhub-app/moltenhub/runner/queue"
+	"github.com/moltenhub-app/moltenhub/runner/store"
+	"github.com/moltenhub-app/moltenhub/runner/task"
+)
+
+// run is one worker's hold on one task. Steps change the task in memory and
+// stage their other writes; commit stores both in one transaction.
+type run struct {
+	*Runner
+	lease  *queue.Lease
+	task   *task.Task
+	staged []func(store.Tx) error
+}
+
+func (r *Runner) worker(lane queue.Lane) queue.Worker {
+	return func(ctx context.Context, lease *queue.Lease) (queue.Next, error) {
+		id := lease.Key[len(taskKey):]
+		ctx = zerolog.Ctx(ctx).With().Str("task", id).Logger().WithContext(ctx)
+		t, err := r.store.Task(ctx, id)
+		if err == nil {
+			var next queue.Next
+			if next, err = (&run{Runner: r, lease: lease, task: t}).advance(ctx, lane); err == nil {
+				return next, nil
+			}
+		}
+		// Whoever changed the task under the worker has also woken it.
+		if errors.Is(err, store.ErrNotFound) && t == nil || errors.Is(err, store.ErrStale) {
+			return queue.Next{}, nil
+		}
+		return queue.Next{}, err
+	}
+}
+
+// advance runs steps until the task waits, ends, or belongs in another lane.
+func (r *run) advance(ctx context.Context, lane queue.Lane) (queue.Next, error) {
+	for !r.task.Status.Ended() {
+		step := r.task.Step
+		if laneOf(step) != lane || step == task.StepAgent && r.lease.Draining() {
+			return queue.Next{At: time.Now(), Lane: laneOf(step)}, nil
+		}
+		if r.task.Status == task.Queued || r.task.Status == task.Waiting && !step.Watches() {
+			if err := r.commit(ctx, task.Begin()); err != nil {
+				return queue.Next{}, err
+			}
+		}
+		move, err := r.step(ctx)
+		if ctx.Err() != nil {
+			return queue.Next{}, context.Cause(ctx)
+		}
+		if errors.Is(err, store.ErrStale) || errors.Is(err, queue.ErrLeaseLost) {
+			return queue.Next{}, err
+		}
+		if err != nil {
+			move = r.setback(ctx, err)
+		}
+		if err := r.commit(ctx, move); err != nil {
+			return queue.Next{}, err
+		}
+		if r.task.Status == task.Waiting {
+			return queue.Next{At: move.Until()}, nil
+		}
+	}
+	r.logEnd(ctx)
+	return queue.Next{}, nil
+}
+
+func (r *run) step(ctx context.Context) (task.Move, error) {
+	switch r.task.Step {
+	case task.StepPrepare:
+		return r.prepare(ctx)
+	case task.StepFollowUp:
+		return r.followUp(ctx)
+	case task.StepAgent:
+		return r.takeTurn(ctx)
+	case task.StepSave:
+		return r.save(ctx)
+	case task.StepPublish:
+		return r.publish(ctx)
+	case task.StepChecks:
+		return r.watchChecks(ctx)
+	case task.StepRepair:
+		return r.repair(ctx)
+	case task.StepReview:
+		return r.setPass(ctx)
+	case task.StepAssess:
+		return r.assess(ctx)
+	case task.StepPost:
+		return r.postReview(ctx)
+	case task.StepMerge:
+		return r.merge(ctx)
+	}
+	return task.Move{}, fmt.Errorf("unknown step %q", r.task.Step)
+}
+
+func (r *run) setback(ctx context.Context, err error) task.Move {
+	f := *failure.Of(err)
+	f.Cause = r.opts.Secrets.Redact(f.Cause)
+	zerolog.Ctx(ctx).Warn().Str("step", string(r.task.Step)).Str("kind", string(f.Kind)).
+		Str("error", r.opts.Secrets.Redact(err.Error())).Msg("step failed")
+	return r.task.Setback(&f, time.Now())
+}
+
+// commit makes a move and stores the task with all that was staged. Orders
+// that have joined are read in the same transaction, so none can slip in
+// between the last look at them and publishing or finishing.
+func (r *run) commit(ctx context.Context, move task.Move) error {
+	var after *task.Task
+	err := r.store.Write(ctx, func(tx store.Tx) error {
+		if err := r.lease.Fence(ctx, tx.DB); err != nil {
+			return err
+		}
+		for _, write := range r.staged {
+			if err := write(tx); err != nil {
+				return err
+			}
+		}
+		before := *r.task
+		joined, err := tx.Joined(ctx, &before)
+		if err != nil {
+			return err
+		}
+		before.Orders = slices.Concat(before.Orders, joined)
+		after = before.After(move, time.Now())
+		if err := tx.Save(ctx, after); err != nil {
+			return err
+		}
+		// While a task is at work, the reporter keeps its own pace.
+		if before.Status == task.Waiting || after.Status == task.Waiting || after.Status.Ended() || len(joined) > 0 {
+			return r.announce(ctx, tx, after)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if after.Step != r.task.Step {
+		zerolog.Ctx(ctx).Debug().Str("step", string(after.Step)).Msg("next step")
+	}
+	if r.task.Workspace != after.Workspace {
+		r.discard(r.task.Workspace)
+	}
+	*r.task, r.staged = *after, nil
+	return nil
+}
+
+// checkpoint stores the progress within a step.
+func (r *run) checkpoint(ctx context.Context) error { return r.commit(ctx, task.Begin()) }
+
+// stage adds a write to the next commit.
+func (r *run) stage(write func(store.Tx) error) { r.staged = append(r.staged, write) }
+
+// put stages an artifact.
+func (r *run) put(ctx context.Context, name store.Artifact, data []byte) {
+	ctx = context.WithoutCancel(ctx) // the commit has a context of its own
+	r.stage(func(tx store.Tx) error { return tx.PutArtifact(ctx, r.task.ID, name, data) })
+}
+
+func (r *run) logEnd(ctx context.Context) {
+	event := zerolog.Ctx(ctx).Info().Str("status", string(r.task.Status))
+	if w, ok := r.workspace(); ok {
+		event.Str("workspace", w.Dir())
+	}
+	event.Msg("task ended")
+}
+
+// github returns the client for a target that has a GitHub side.
+func (r *Runner) github(target *task.Target) *github.Repo { return r.opts.GitHub.Repo(target.GitHub) }

@@ -1,0 +1,147 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/rs/xid"
+
+	"github.com/moltenhub-app/moltenhub/runner/store"
+	"github.com/moltenhub-app/moltenhub/runner/task"
+	"github.com/moltenhub-app/moltenhub/runner/workspace"
+)
+
+// mirror returns a target's mirror, with its token source.
+func (r *Runner) mirror(target *task.Target) *workspace.Mirror {
+	if !target.OnGitHub() {
+		return r.opts.Workspaces.Mirror(workspace.Remote{Key: target.URL, URL: target.URL})
+	}
+	repo := r.github(target)
+	return r.opts.Workspaces.Mirror(workspace.Remote{
+		Key: mirrorKey(target.GitHub.ID),
+		URL: repo.CloneURL(),
+		Token: func(ctx context.Context, access workspace.Access) (string, error) {
+			return repo.Token(ctx, access == workspace.Write)
+		},
+	})
+}
+
+func mirrorKey(repo int64) string { return "github/" + strconv.FormatInt(repo, 10) }
+
+// treeName returns the directory of a task's nth checkout.
+func treeName(t *task.Task, n int) string {
+	if len(t.Targets) == 1 {
+		return "repo"
+	}
+	return fmt.Sprintf("repo-%02d-%s", n+1, task.Slug(strings.TrimSuffix(path.Base(t.Targets[n].Name()), ".git")))
+}
+
+func treePath(t *task.Task, n int) string { return path.Join(workspace.JailRoot, treeName(t, n)) }
+
+// ownerOf returns the ID of the task that a workspace's name belongs to.
+func ownerOf(name string) string {
+	id, _, _ := strings.Cut(name, "-")
+	return id
+}
+
+// workspace returns the workspace that matches the task's state, if this node has it.
+func (r *run) workspace() (*workspace.Workspace, bool) {
+	if r.task.Workspace == "" {
+		return nil, false
+	}
+	return r.opts.Workspaces.Find(r.task.Workspace)
+}
+
+// trees returns the checkouts of a workspace, if all are whole.
+func (r *run) trees(w *workspace.Workspace) ([]*workspace.Tree, bool) {
+	trees := make([]*workspace.Tree, len(r.task.Targets))
+	for n, target := range r.task.Targets {
+		var ok bool
+		if trees[n], ok = w.Tree(treeName(r.task, n), r.mirror(target)); !ok {
+			return nil, false
+		}
+	}
+	return trees, true
+}
+
+// site is a workspace with all its checkouts.
+type site struct {
+	*workspace.Workspace
+	trees []*workspace.Tree
+}
+
+// survivor returns the task's site, if an earlier step or process left it here.
+func (r *run) survivor() (site, bool) {
+	w, ok := r.workspace()
+	if !ok {
+		return site{}, false
+	}
+	trees, ok := r.trees(w)
+	return site{w, trees}, ok
+}
+
+// build makes a fresh site from each target's head and saved work.
+func (r *run) build(ctx context.Context) (site, error) {
+	r.dropWorkspace()
+	name := r.task.ID + "-" + xid.New().String()
+	w, err := r.opts.Workspaces.Create(ctx, name)
+	if err != nil {
+		return site{}, err
+	}
+	s := site{Workspace: w}
+	for n, target := range r.task.Targets {
+		change, err := r.change(ctx, n)
+		if err == nil {
+			var tree *workspace.Tree
+			tree, err = w.Checkout(ctx, treeName(r.task, n), r.mirror(target), change)
+			s.trees = append(s.trees, tree)
+		}
+		if err != nil {
+			w.Discard()
+			return site{}, err
+		}
+	}
+	r.task.Workspace = name
+	return s, nil
+}
+
+// dropWorkspace deletes the task's workspace, because its files no longer
+// match the task's state.
+func (r *run) dropWorkspace() {
+	r.discard(r.task.Workspace)
+	r.task.Workspace = ""
+}
+
+// change returns the nth target's saved work, or its bare head.
+func (r *run) change(ctx context.Context, n int) (workspace.Change, error) {
+	target := r.task.Targets[n]
+	if !target.HasWork() {
+		return workspace.At(target.Head), nil
+	}
+	pack, err := r.store.Artifact(ctx, r.task.ID, store.Pack(n))
+	if err != nil && !errors.Is(err, store.ErrNotFound) { // a change that adds no object has no pack
+		return workspace.Change{}, err
+	}
+	return workspace.Change{Parents: target.Work.Parents, Tree: target.Work.Tree, Pack: pack}, nil
+}
+
+// setWork stages a change as the nth target's work.
+func (r *run) setWork(ctx context.Context, n int, change workspace.Change, conflicts []string) {
+	target := r.task.Targets[n]
+	if change.Empty {
+		target.Work, change.Pack = task.Work{}, nil
+	} else {
+		target.Work = task.Work{Parents: change.Parents, Tree: change.Tree, At: time.Now(), Conflicts: conflicts}
+	}
+	r.put(ctx, store.Pack(n), change.Pack)
+}
+
+// dropWork forgets the nth target's work.
+func (r *run) dropWork(ctx context.Context, n int) {
+	r.setWork(ctx, n, workspace.At(r.task.Targets[n].Head), nil)
+}

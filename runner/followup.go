@@ -1,0 +1,123 @@
+package runner
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/moltenhub-app/moltenhub/runner/checks"
+	"github.com/moltenhub-app/moltenhub/runner/github"
+	"github.com/moltenhub-app/moltenhub/runner/prompt"
+	"github.com/moltenhub-app/moltenhub/runner/store"
+	"github.com/moltenhub-app/moltenhub/runner/task"
+)
+
+// followUp puts the orders that have joined the task to the agent.
+func (r *run) followUp(ctx context.Context) (task.Move, error) {
+	if err := r.catchUp(ctx); err != nil {
+		return task.Move{}, err
+	}
+	return r.instruct(ctx)
+}
+
+// catchUp moves each target that has no work of its own to its pull request's
+// newest commit, so that a turn starts from what people see.
+func (r *run) catchUp(ctx context.Context) error {
+	for _, target := range r.task.Targets {
+		if !target.HasOpenPull() || target.HasWork() {
+			continue
+		}
+		head, err := r.pullHead(ctx, target)
+		if err != nil {
+			return err
+		}
+		if head != target.Head {
+			target.MoveTo(head, time.Now())
+			r.dropWorkspace()
+		}
+	}
+	return nil
+}
+
+// instruct sets the turn that carries out the unheard orders.
+func (r *run) instruct(ctx context.Context) (task.Move, error) {
+	t := r.task
+	var (
+		orders   []prompt.Order
+		failures []checks.Evidence
+	)
+	work := together(ctx)
+	work.Go(func(ctx context.Context) (err error) {
+		orders, err = r.withRemarks(ctx, t.Unheard())
+		return err
+	})
+	if target := t.Primary(); t.Kind == task.Change && target.HasPull() && t.AskedForRepair() {
+		work.Go(func(ctx context.Context) error {
+			verdict, err := r.verdict(ctx, target)
+			if err == nil {
+				failures, err = r.evidence(ctx, target, verdict.Failed)
+			}
+			return err
+		})
+	}
+	if err := work.Wait(); err != nil {
+		return task.Move{}, err
+	}
+	t.Heard = len(t.Orders)
+	switch t.Kind {
+	case task.Ask:
+		return r.setTurn(ctx, task.Answer, prompt.Ask(orders)), nil
+	case task.Plan:
+		return r.setTurn(ctx, task.Answer, prompt.Plan(orders)), nil
+	default:
+		// New orders mean new code, which has its own allowance of repairs and passes.
+		t.Passes = task.Passes{}
+		for _, target := range t.Targets {
+			target.Repairs, target.Merges = 0, 0
+		}
+		continues := t.Primary().HasPull() || t.HasWork()
+		return r.setTurn(ctx, task.Implement, prompt.Implement(prompt.Work{Orders: orders, Failures: failures, Continues: continues})), nil
+	}
+}
+
+// setTurn stages a prompt for the agent step.
+func (r *run) setTurn(ctx context.Context, purpose task.Purpose, text string) task.Move {
+	r.task.Turn = task.Turn{Purpose: purpose}
+	r.put(ctx, store.Prompt, []byte(text))
+	return task.Go(task.StepAgent)
+}
+
+// withRemarks adds to each order the inline comments of its review, or the
+// earlier comments of its thread.
+func (r *run) withRemarks(ctx context.Context, orders []task.Order) ([]prompt.Order, error) {
+	full := make([]prompt.Order, len(orders))
+	for i, order := range orders {
+		full[i].Order = order
+		if order.ReviewID == 0 && order.Place.Thread == 0 {
+			continue
+		}
+		repo := r.github(r.task.Primary())
+		comments, err := repo.ReviewComments(ctx, order.Place.Number)
+		if err != nil {
+			return nil, err
+		}
+		me, err := r.opts.GitHub.Identity(ctx)
+		if err != nil {
+			return nil, err
+		}
+		comments = slices.DeleteFunc(comments, func(c github.Comment) bool {
+			if order.Place.Thread != 0 {
+				return c.ID != order.Place.Thread && c.Thread != order.Place.Thread
+			}
+			return c.ReviewID != order.ReviewID
+		})
+		if full[i].Remarks, _, err = r.admissible(ctx, repo, comments, order); err != nil {
+			return nil, err
+		}
+		// A thread that the App began is one of its findings, which "fix this" refers to.
+		if len(comments) > 0 && comments[0].ID == order.Place.Thread && comments[0].Author == me.Login {
+			full[i].Remarks = slices.Insert(full[i].Remarks, 0, prompt.Comment{Author: "The reviewer", Body: comments[0].Body})
+		}
+	}
+	return full, nil
+}

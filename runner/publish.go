@@ -1,0 +1,169 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/runner/github"
+	"github.com/moltenhub-app/moltenhub/runner/markdown"
+	"github.com/moltenhub-app/moltenhub/runner/report"
+	"github.com/moltenhub-app/moltenhub/runner/store"
+	"github.com/moltenhub-app/moltenhub/runner/task"
+	"github.com/moltenhub-app/moltenhub/runner/workspace"
+)
+
+// maxPushes bounds the tries at a branch that keeps moving, or whose name is taken.
+const maxPushes = 20
+
+// publish pushes each target's work and opens its pull request.
+func (r *run) publish(ctx context.Context) (task.Move, error) {
+	t := r.task
+	if target := t.Primary(); target.HasWork() && target.Branch == "" {
+		return r.offer(ctx)
+	}
+	for n, target := range t.Targets {
+		for try := 1; target.HasWork(); try++ {
+			if len(target.Work.Conflicts) > 0 {
+				return r.toRepair(task.FixConflicts), nil
+			}
+			if try > maxPushes {
+				return task.Move{}, failure.New(failure.User, fmt.Sprintf("The branch %s keeps moving.", markdown.Code(target.Branch)), "The work is kept. Use `/agent retry` when it is quiet.")
+			}
+			if err := r.push(ctx, n); err != nil {
+				return task.Move{}, err
+			}
+		}
+		if target.OnGitHub() && target.Pushes > 0 && !target.HasPull() {
+			if err := r.openPull(ctx, target); err != nil {
+				return task.Move{}, err
+			}
+		}
+	}
+	r.dropWorkspace()
+	if slices.ContainsFunc(t.Targets, (*task.Target).HasOpenPull) {
+		return task.Go(task.StepChecks), nil
+	}
+	return task.Finish(task.Published, ""), nil
+}
+
+// push tries once to push the nth target's work. If the branch is not where
+// it was expected, the work or the branch name is changed for another try.
+func (r *run) push(ctx context.Context, n int) error {
+	target, mirror := r.task.Targets[n], r.mirror(r.task.Targets[n])
+	change, err := r.change(ctx, n)
+	if err != nil {
+		return err
+	}
+	author, err := r.identity(ctx, target)
+	if err != nil {
+		return err
+	}
+	sha, err := mirror.Commit(ctx, change, workspace.Commit{Message: report.CommitMessage(r.task, target), Author: author, Time: target.Work.At})
+	if err != nil {
+		return err
+	}
+	pushed := func() {
+		target.MoveTo(sha, time.Now())
+		target.Pushes++
+		r.dropWork(ctx, n)
+	}
+	if err = mirror.Push(ctx, sha, target.Branch, target.Lease()); !errors.Is(err, workspace.ErrMoved) {
+		if err == nil {
+			pushed()
+		}
+		return err
+	}
+
+	theirs, err := r.tip(ctx, target, target.Branch)
+	if err != nil {
+		return err
+	}
+	// An earlier try may have got through unrecorded, and been built on since.
+	if common, err := mirror.MergeBase(ctx, sha, theirs); err == nil && common == sha {
+		pushed()
+		return nil
+	}
+	if target.Lease() == "" {
+		name, err := r.freeBranch(ctx, target, target.Branch)
+		if err != nil {
+			return err
+		}
+		target.Branch = name
+		return r.checkpoint(ctx)
+	}
+	rebased, conflicts, err := mirror.Rebase(ctx, change, theirs)
+	if err != nil {
+		return err
+	}
+	target.MoveTo(theirs, time.Now())
+	r.setWork(ctx, n, rebased, conflicts)
+	r.dropWorkspace()
+	return r.checkpoint(ctx)
+}
+
+// identity returns the author of a target's commits.
+func (r *run) identity(ctx context.Context, target *task.Target) (workspace.Identity, error) {
+	if !target.OnGitHub() {
+		return workspace.Identity{Name: "moltenhub", Email: "moltenhub@localhost"}, nil
+	}
+	me, err := r.opts.GitHub.Identity(ctx)
+	return workspace.Identity{Name: me.Login, Email: me.Email}, err
+}
+
+func (r *run) openPull(ctx context.Context, target *task.Target) error {
+	usage, err := r.store.Usage(ctx, r.task.ID)
+	if err != nil {
+		return err
+	}
+	repo, shape := r.github(target), target.Settings.PullRequest
+	pull, err := repo.OpenPull(ctx, github.NewPull{
+		Key: "pull/" + r.task.ID, Head: target.Branch, Base: target.Base, Draft: shape.Draft,
+		Title: report.PullTitle(r.task, target), Body: report.PullBody(r.task, target, usage, time.Now()),
+	})
+	if err != nil {
+		return err
+	}
+	target.Pull, target.Described = task.Pull{Number: pull.Number, URL: pull.URL, Own: true}, r.task.Reply
+
+	// A label or a reviewer that GitHub refuses is no reason to give up a pull request.
+	if len(shape.Labels) > 0 {
+		err = repo.AddLabels(ctx, pull.Number, shape.Labels)
+	}
+	if len(shape.Reviewers) > 0 {
+		err = errors.Join(err, repo.RequestReviewers(ctx, pull.Number, shape.Reviewers))
+	}
+	if err != nil {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("labels or reviewers are missing from the pull request")
+		r.task.Warn("Labels or reviewers could not be added. " + failure.Of(err).Cause)
+	}
+	return nil
+}
+
+// offer ends a task that may not push, with its work as a patch.
+func (r *run) offer(ctx context.Context) (task.Move, error) {
+	target := r.task.Primary()
+	change, err := r.change(ctx, 0)
+	if err != nil {
+		return task.Move{}, err
+	}
+	mirror := r.mirror(target)
+	if err := mirror.Import(ctx, change); err != nil {
+		return task.Move{}, err
+	}
+	var patch strings.Builder
+	if err := mirror.Patch(ctx, target.Head, change.Tree, &patch); err != nil {
+		return task.Move{}, err
+	}
+	r.put(ctx, store.Patch, []byte(patch.String()))
+	if target.Patch = ""; patch.Len() <= report.MaxPatch {
+		target.Patch = r.opts.Secrets.Redact(patch.String())
+	}
+	return task.Finish(task.Offered, ""), nil
+}

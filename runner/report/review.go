@@ -1,0 +1,124 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/moltenhub-app/moltenhub/runner/markdown"
+	"github.com/moltenhub-app/moltenhub/runner/review"
+	"github.com/moltenhub-app/moltenhub/runner/task"
+)
+
+const (
+	maxFindingPart = 4 << 10
+	maxReplacement = 16 << 10
+	// maxStrays is the room in a review's body for findings that have no anchor.
+	maxStrays   = 28 << 10
+	maxFindings = 40
+)
+
+// ReviewBody returns the summary of a review. strays are the new findings that
+// cannot be inline comments.
+func ReviewBody(p task.Passes, strays []review.Entry) string {
+	isNew := func(e review.Entry) bool {
+		return slices.ContainsFunc(p.New, func(n review.Entry) bool { return n.ID == e.ID })
+	}
+	return paragraphs(
+		"**Review: "+reviewVerdict(p)+".** "+markdown.Inert(p.Answer.Summary, maxFindingPart),
+		section("What is good", p.Answer.Good, 3, line),
+		section("What must change", p.New, maxFindings, findingLine),
+		section("Still open from before", slices.DeleteFunc(slices.Clone(p.Open), isNew), maxListed, findingLine),
+		straysText(strays),
+		section("What was not read", p.Answer.Unread, 2*maxListed, code),
+		question(p),
+		small(fmt.Sprintf("%d of at most %d passes", p.Done, p.Limit), fixed(p), cmp.Or(p.Stopped, "The findings are repaired and checked before the next pass.")),
+	)
+}
+
+func reviewVerdict(p task.Passes) string {
+	switch {
+	case len(p.Open) > 0:
+		return count(len(p.Open), "finding")
+	case len(p.Answer.Unread) > 0:
+		return "no findings in what was read"
+	}
+	return "no findings"
+}
+
+func fixed(p task.Passes) string {
+	if p.Fixed == 0 {
+		return ""
+	}
+	return count(p.Fixed, "finding") + " fixed"
+}
+
+func findingLine(e review.Entry) string {
+	return join(" ", fmt.Sprintf("%s (%s)", e.ID, e.Severity), where(e.Finding), line(e.Title))
+}
+
+func where(f review.Finding) string {
+	switch {
+	case f.Path == "":
+		return ""
+	case f.Line == 0:
+		return code(f.Path)
+	case f.StartLine != 0:
+		return code(fmt.Sprintf("%s:%d-%d", f.Path, f.StartLine, f.Line))
+	}
+	return code(fmt.Sprintf("%s:%d", f.Path, f.Line))
+}
+
+// InlineFinding returns the comment on a finding's lines.
+func InlineFinding(f review.Finding) string {
+	return paragraphs(findingText(f, "", maxFindingPart), replacement("suggestion", f.Replacement, maxReplacement))
+}
+
+func straysText(strays []review.Entry) string {
+	if len(strays) == 0 {
+		return ""
+	}
+	parts, room := []string{"**Outside the changed lines**"}, min(maxStrays/len(strays)/3, maxFindingPart)
+	for _, e := range strays {
+		parts = append(parts, findingText(e.Finding, where(e.Finding), room), replacement("", e.Replacement, room))
+	}
+	return paragraphs(parts...)
+}
+
+func findingText(f review.Finding, place string, room int) string {
+	return paragraphs(
+		join(" ", fmt.Sprintf("**%s (%s)**", f.ID, f.Severity), place, line(f.Title)),
+		prose(f.Problem, room),
+		"*Evidence:*", prose(f.Evidence, room),
+	)
+}
+
+// prose is a finding's text. Only the replacement, whose lines the server has
+// checked, may be offered as a suggestion.
+func prose(text string, room int) string {
+	return markdown.Inert(suggestionFence.ReplaceAllString(text, "$1"), room)
+}
+
+var suggestionFence = regexp.MustCompile("(?i)(```|~~~)[ \t]*suggestion")
+
+// replacement fences code. Cut short it would be wrong, so a long one is left out.
+func replacement(lang, text string, room int) string {
+	if text == "" || len(text) > room {
+		return ""
+	}
+	return markdown.Fence(lang, strings.TrimSuffix(text, "\n"))
+}
+
+// question puts a reversal to a person.
+func question(p task.Passes) string {
+	if p.Reversal == nil {
+		return ""
+	}
+	other := "leave the code as it is now"
+	if undoes := p.Reversal.Undoes; undoes.ID != "" {
+		other = "keep the repair of " + findingLine(undoes)
+	}
+	return paragraphs("**Which should it be?** Reply with `/agent` and your choice.", "1. Repair "+findingLine(p.Reversal.Wants)+"\n2. Or "+other)
+}

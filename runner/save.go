@@ -1,0 +1,117 @@
+package runner
+
+import (
+	"context"
+
+	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/runner/markdown"
+	"github.com/moltenhub-app/moltenhub/runner/task"
+)
+
+// save stores what the agent left in its checkouts, and decides what follows
+// from that and from its answer.
+func (r *run) save(ctx context.Context) (task.Move, error) {
+	t := r.task
+	s, ok := r.survivor()
+	if !ok {
+		// The edits are on a node that is gone, so the turn has to be taken again.
+		return task.Go(task.StepAgent), nil
+	}
+	result, err := task.ParseResult(t.Turn.Answer)
+	if err != nil {
+		return task.Move{}, err
+	}
+	// Work from before this turn stands, whatever the turn made of its own task.
+	hadWork := t.HasWork() && t.Result.Outcome == task.Changed
+	if err := r.snapshot(ctx, s); err != nil {
+		return task.Move{}, err
+	}
+	purpose := t.Turn.Purpose
+	if purpose == task.Implement || result.Outcome == task.Question {
+		t.Reply = result.Summary
+	}
+	if result.Outcome == task.Question {
+		return task.Finish(task.Asked, ""), nil
+	}
+
+	switch {
+	case purpose == task.FixConflicts:
+	case result.Outcome == task.Changed && t.HasWork():
+		t.Result = result
+	case !hadWork || !t.HasWork():
+		return r.nothingToPublish(ctx, result)
+	}
+	if unresolved, err := r.unresolved(ctx, s); err != nil || unresolved {
+		return r.toRepair(task.FixConflicts), err
+	}
+	return task.Go(task.StepPublish), nil
+}
+
+// snapshot stages the content of a site's checkouts as the targets' work.
+func (r *run) snapshot(ctx context.Context, s site) error {
+	for n, tree := range s.trees {
+		change, err := tree.Snapshot(ctx)
+		if err != nil {
+			return err
+		}
+		r.setWork(ctx, n, change, r.task.Targets[n].Work.Conflicts)
+	}
+	return nil
+}
+
+// unresolved narrows each target's conflicts to the files that still hold
+// markers, and reports whether there are any.
+func (r *run) unresolved(ctx context.Context, s site) (found bool, err error) {
+	for n, target := range r.task.Targets {
+		if len(target.Work.Conflicts) == 0 {
+			continue
+		}
+		change, err := s.trees[n].Snapshot(ctx)
+		if err != nil {
+			return false, err
+		}
+		if target.Work.Conflicts, err = r.mirror(target).Unresolved(ctx, change); err != nil {
+			return false, err
+		}
+		found = found || len(target.Work.Conflicts) > 0
+	}
+	return found, nil
+}
+
+// nothingToPublish follows a turn that made no change, or disowned its edits.
+func (r *run) nothingToPublish(ctx context.Context, result task.Result) (task.Move, error) {
+	t := r.task
+	for n := range t.Targets {
+		r.dropWork(ctx, n)
+	}
+	r.dropWorkspace()
+	said := markdown.Line(result.Summary, 600)
+
+	switch t.Turn.Purpose {
+	case task.FixChecks:
+		t.Step = task.StepChecks // where a retry takes the task up
+		if result.Outcome == task.Unrelated {
+			return r.rerunUnrelated(ctx, said)
+		}
+		return task.Move{}, failure.New(failure.Agent, "The checks are red, and a repair changed nothing. The agent said: "+said, afterRed)
+	case task.FixFindings:
+		t.Passes.Stopped = "The repair changed nothing. The agent said: " + said
+		return task.Go(task.StepChecks), nil
+	}
+
+	// Git is read-only to the agent, so an order to resolve conflicts ends up here.
+	for n, target := range t.Targets {
+		if t.MayRepair(target) {
+			if conflicts, err := r.mergeBase(ctx, n, true); err != nil || conflicts {
+				return r.toRepair(task.FixConflicts), err
+			}
+		}
+	}
+	if t.HasPushed() && t.Primary().HasOpenPull() {
+		return task.Go(task.StepChecks), nil
+	}
+	if result.Outcome == task.Changed {
+		return task.Finish(task.Unchanged, "The agent reports a change, but no file differs. Files that git ignores are never committed."), nil
+	}
+	return task.Finish(task.Unchanged, ""), nil
+}

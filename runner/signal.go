@@ -1,0 +1,95 @@
+package runner
+
+import (
+	"context"
+	"time"
+
+	"github.com/moltenhub-app/moltenhub/runner/store"
+	"github.com/moltenhub-app/moltenhub/runner/task"
+)
+
+// Signal passes news about a repository to the tasks that it concerns.
+func (r *Runner) Signal(ctx context.Context, s task.Signal) error {
+	sel := task.Selector{Repo: s.Repo, Number: s.Number, Head: s.Head, Active: true}
+	switch s.Kind {
+	case task.IssueClosed:
+		_, err := r.Stop(ctx, sel, "The issue was closed.")
+		return err
+	case task.PullClosed:
+		return r.closePull(ctx, s.Repo, s.Number, task.Closed)
+	case task.PullMerged:
+		return r.closePull(ctx, s.Repo, s.Number, task.Merged)
+	default:
+		_, err := r.each(ctx, sel, func(tx store.Tx, t *task.Task) error { return r.wake(ctx, tx, t) })
+		return err
+	}
+}
+
+// Stop ends the matching tasks at once and kills their jails. Their saved work
+// stays for a retry. The reason is a public sentence.
+func (r *Runner) Stop(ctx context.Context, sel task.Selector, reason string) ([]*task.Task, error) {
+	sel.Active = true
+	return r.each(ctx, sel, func(tx store.Tx, t *task.Task) error { return r.end(ctx, tx, t, task.Stop(reason)) })
+}
+
+// end ends a task from outside. Saving it advances its version, which shuts
+// out the worker even before the interruption reaches it.
+func (r *Runner) end(ctx context.Context, tx store.Tx, t *task.Task, move task.Move) error {
+	*t = *t.After(move, time.Now())
+	if err := r.queue.Interrupt(ctx, tx.DB, taskKey+t.ID); err != nil {
+		return err
+	}
+	return r.restart(ctx, tx, t)
+}
+
+// closePull records what became of a pull request in every task that had it,
+// and ends and releases those that have no other.
+func (r *Runner) closePull(ctx context.Context, repo int64, number int, state task.PullState) error {
+	_, err := r.each(ctx, task.Selector{Repo: repo, Number: number}, func(tx store.Tx, t *task.Task) error {
+		if !t.ClosePull(repo, number, state) {
+			return r.restart(ctx, tx, t)
+		}
+		if err := r.release(ctx, tx, t); err != nil {
+			return err
+		}
+		if t.Status.Ended() {
+			return tx.Save(ctx, t)
+		}
+		return r.end(ctx, tx, t, t.PullEnding())
+	})
+	return err
+}
+
+// release frees what was kept for a retry or a follow-up.
+func (r *Runner) release(ctx context.Context, tx store.Tx, t *task.Task) error {
+	name := t.Workspace
+	tx.DB.AfterCommit(func() { r.discard(name) })
+	t.Forget()
+	return tx.DeleteArtifacts(ctx, t.ID)
+}
+
+// discard deletes a workspace, if this node has it.
+func (r *Runner) discard(name string) {
+	if name == "" {
+		return
+	}
+	if w, ok := r.opts.Workspaces.Find(name); ok {
+		w.Discard()
+	}
+}
+
+// each calls do for every matching task, in one transaction.
+func (r *Runner) each(ctx context.Context, sel task.Selector, do func(store.Tx, *task.Task) error) (tasks []*task.Task, err error) {
+	err = r.store.Write(ctx, func(tx store.Tx) (err error) {
+		if tasks, err = tx.Tasks(ctx, sel, store.All); err != nil {
+			return err
+		}
+		for _, t := range tasks {
+			if err := do(tx, t); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return tasks, err
+}

@@ -1,0 +1,130 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/rs/xid"
+
+	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/runner/store"
+	"github.com/moltenhub-app/moltenhub/runner/task"
+)
+
+// Submit makes a task for a request. A change that is asked for while another
+// is at work on the same issue or pull request joins that one. An order whose
+// key has been seen gets its first receipt again.
+func (r *Runner) Submit(ctx context.Context, req task.Request) (task.Receipt, error) {
+	return r.once(ctx, req.Order, func(tx store.Tx) (task.Receipt, error) {
+		t := task.New(xid.New().String(), req, time.Now())
+		if t.Kind == task.Change {
+			rival, err := link(ctx, tx, t)
+			if err != nil {
+				return task.Receipt{}, err
+			}
+			if rival != nil {
+				return r.join(ctx, tx, rival, req.Order)
+			}
+		}
+		if err := r.restart(ctx, tx, t); err != nil {
+			return task.Receipt{}, err
+		}
+		return task.Receipt{TaskID: t.ID}, tx.AddOrder(ctx, t.ID, req.Order)
+	})
+}
+
+func (r *Runner) join(ctx context.Context, tx store.Tx, t *task.Task, order task.Order) (task.Receipt, error) {
+	if err := tx.AddOrder(ctx, t.ID, order); err != nil {
+		return task.Receipt{}, err
+	}
+	return task.Receipt{TaskID: t.ID, Joined: true}, r.wake(ctx, tx, t)
+}
+
+// Retry takes up the newest matching task where it failed or was stopped.
+func (r *Runner) Retry(ctx context.Context, sel task.Selector, order task.Order) (task.Receipt, error) {
+	return r.once(ctx, order, func(tx store.Tx) (task.Receipt, error) {
+		newest, err := tx.Tasks(ctx, sel, 1)
+		if err != nil {
+			return task.Receipt{}, err
+		}
+		if len(newest) == 0 {
+			return task.Receipt{}, failure.New(failure.User, "There is no task here to retry.", "Give an instruction with `/agent`.")
+		}
+		t := newest[0]
+		if err := t.Retry(time.Now()); err != nil {
+			return task.Receipt{}, err
+		}
+		if t.Kind == task.Change {
+			rival, err := rivalOf(ctx, tx, t.Primary())
+			if err != nil {
+				return task.Receipt{}, err
+			}
+			if rival != nil {
+				return task.Receipt{}, failure.New(failure.User, "Another task is changing this.", "Wait for it, or use `/agent stop` first.")
+			}
+		}
+		if err := r.restart(ctx, tx, t); err != nil {
+			return task.Receipt{}, err
+		}
+		return task.Receipt{TaskID: t.ID}, tx.AddRetry(ctx, t.ID, order.Key)
+	})
+}
+
+// once carries out an order in a transaction, unless it has been carried out before.
+func (r *Runner) once(ctx context.Context, order task.Order, do func(store.Tx) (task.Receipt, error)) (receipt task.Receipt, err error) {
+	err = r.store.Write(ctx, func(tx store.Tx) (err error) {
+		if receipt, err = tx.Receipt(ctx, order.Key); errors.Is(err, store.ErrNotFound) {
+			receipt, err = do(tx)
+		}
+		return err
+	})
+	return receipt, err
+}
+
+// link tells a new change task the other half of its subject: the open pull
+// request of its issue, or the issue of its pull request. It returns the task
+// that is already changing either.
+func link(ctx context.Context, tx store.Tx, t *task.Task) (rival *task.Task, err error) {
+	earlier, err := earlierTasks(ctx, tx.Reader, t)
+	if err != nil {
+		return nil, err
+	}
+	target := t.Primary()
+	for _, other := range earlier {
+		if was := other.Primary(); other.Kind == task.Change && was.GitHub.ID == target.GitHub.ID && was.Pull.Own && was.Pull.State == task.Open {
+			target.Issue, target.Pull = was.Issue, was.Pull
+			break
+		}
+	}
+	return rivalOf(ctx, tx, target)
+}
+
+func rivalOf(ctx context.Context, tx store.Tx, target *task.Target) (*task.Task, error) {
+	for _, number := range []int{target.Issue, target.Pull.Number} {
+		if number == 0 {
+			continue
+		}
+		active, err := tx.Tasks(ctx, task.Selector{Repo: target.GitHub.ID, Number: number, Kind: task.Change, Active: true}, 1)
+		if err != nil {
+			return nil, err
+		}
+		if len(active) > 0 {
+			return active[0], nil
+		}
+	}
+	return nil, nil
+}
+
+// recentTasks bounds how far back an issue's history is read.
+const recentTasks = 20
+
+// earlierTasks returns the other recent tasks on t's subject, newest first.
+func earlierTasks(ctx context.Context, from store.Reader, t *task.Task) ([]*task.Task, error) {
+	if t.Subject.Number == 0 {
+		return nil, nil
+	}
+	tasks, err := from.Tasks(ctx, task.Selector{Repo: t.Primary().GitHub.ID, Number: t.Subject.Number}, recentTasks)
+	return slices.DeleteFunc(tasks, func(other *task.Task) bool { return other.ID == t.ID }), err
+}

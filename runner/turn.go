@@ -1,0 +1,214 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/moltenhub-app/moltenhub/runner/agent"
+	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/runner/prompt"
+	"github.com/moltenhub-app/moltenhub/runner/queue"
+	"github.com/moltenhub-app/moltenhub/runner/review"
+	"github.com/moltenhub-app/moltenhub/runner/store"
+	"github.com/moltenhub-app/moltenhub/runner/task"
+	"github.com/moltenhub-app/moltenhub/runner/workspace"
+)
+
+// keepTime bounds the saving of a turn that was cut off.
+const keepTime = 20 * time.Second
+
+// takeTurn has the agent answer the staged prompt. The answer is committed
+// before anything else is done, so a finished turn is never paid for twice.
+func (r *run) takeTurn(ctx context.Context) (task.Move, error) {
+	t := r.task
+	s, survived := r.survivor()
+	if !survived {
+		var err error
+		if s, err = r.build(ctx); err != nil {
+			return task.Move{}, err
+		}
+	}
+	answer, err := r.converse(ctx, s, survived)
+	if err != nil {
+		return task.Move{}, errors.Join(err, r.keep(ctx, s))
+	}
+	t.Turn.Answer = answer
+	switch t.Turn.Purpose {
+	case task.Answer:
+		t.Reply, _ = task.ParseReply(answer) // converse has checked it
+		t.Turn.Answer = ""
+		return task.Finish(task.Answered, ""), nil
+	case task.Inspect:
+		return task.Go(task.StepAssess), nil
+	default:
+		return task.Go(task.StepSave), nil
+	}
+}
+
+// converse returns a valid answer to the turn's prompt, asking once for an
+// invalid one to be restated.
+func (r *run) converse(ctx context.Context, s site, survived bool) (string, error) {
+	t := r.task
+	job, err := r.job(ctx, s, survived)
+	if err != nil {
+		return "", err
+	}
+	outcome, err := r.runAgent(ctx, s, job)
+	if errors.Is(err, agent.ErrNoConversation) {
+		t.Turn.Conversation, t.Author = "", task.Author{}
+		if job, err = r.job(ctx, s, survived); err == nil {
+			outcome, err = r.runAgent(ctx, s, job)
+		}
+	}
+	for err == nil {
+		answer := r.redactJSON(outcome.Answer)
+		fault := formOf(t.Turn.Purpose).check(answer)
+		if fault == nil {
+			return answer, nil
+		}
+		if t.Turn.Restating {
+			return "", failure.Wrap(fault, failure.Agent, fmt.Sprintf("The agent did not state a usable result, even when asked again: %v.", fault),
+				"Its work is kept. Use `/agent retry` to let it go on.")
+		}
+		t.Turn.Restating = true
+		job.Prompt, job.Resume = prompt.Restate(fault), agent.Conversation{ID: outcome.Conversation.ID}
+		outcome, err = r.runAgent(ctx, s, job)
+	}
+	return "", err
+}
+
+// job words the turn for the conversation that can be continued, if any.
+func (r *run) job(ctx context.Context, s site, survived bool) (agent.Job, error) {
+	t, turn := r.task, r.task.Turn
+	texts := map[store.Artifact]string{}
+	for _, name := range []store.Artifact{store.Instructions, store.Brief, store.Prompt} {
+		data, err := r.store.Artifact(ctx, t.ID, name)
+		if err != nil {
+			return agent.Job{}, err
+		}
+		texts[name] = string(data)
+	}
+	chosen := t.Primary().Settings
+	job := agent.Job{Instructions: texts[store.Instructions], Prompt: texts[store.Prompt], Schema: formOf(turn.Purpose).schema, Model: chosen.Agent.Model}
+	if turn.Purpose == task.Inspect {
+		job.Model = cmp.Or(chosen.Review.Model, job.Model)
+	}
+
+	switch {
+	case survived && turn.Conversation != "":
+		job.Resume.ID = turn.Conversation
+	case turn.Purpose.Edits() && t.Author.Conversation != "":
+		data, err := r.store.Artifact(ctx, t.ID, store.Conversation)
+		if err == nil {
+			job.Resume = agent.Conversation{ID: t.Author.Conversation, Data: data}
+		} else if !errors.Is(err, store.ErrNotFound) {
+			return agent.Job{}, err
+		}
+	}
+	if turn.Conversation != "" && turn.Conversation == job.Resume.ID {
+		job.Prompt = prompt.Continue(job.Prompt)
+	}
+	if job.Resume.ID == "" || !turn.Purpose.Edits() || !t.Author.Briefed {
+		job.Prompt = texts[store.Brief] + job.Prompt
+	}
+	return job, nil
+}
+
+// runAgent runs the agent once, and stages its conversation however it ends.
+func (r *run) runAgent(ctx context.Context, s site, job agent.Job) (agent.Outcome, error) {
+	t := r.task
+	log := r.transcript(ctx)
+	defer log.Close()
+	jail := r.jail(s, r.meter())
+	defer jail.Close()
+
+	job.Jail, job.Gateway, job.HostIO, job.JailIO = jail.Spec, jail.Session, s.HostIO(), workspace.JailIO
+	for _, tree := range s.trees {
+		job.Writable = append(job.Writable, tree.Path())
+	}
+	job.OnEvent = func(e agent.Event) {
+		switch e.Kind {
+		case agent.Started:
+			t.Turn.Conversation = e.Text
+			if err := r.checkpoint(ctx); err != nil {
+				zerolog.Ctx(ctx).Warn().Err(err).Msg("the conversation's start was not recorded")
+			}
+		case agent.Command:
+			log.Add(store.Command, e.Text, 0)
+		case agent.Output:
+			log.Add(store.Output, e.Text, e.ExitCode)
+		case agent.Message:
+			log.Add(store.Message, e.Text, 0)
+		case agent.Edit:
+			log.Add(store.Edit, e.Text, 0)
+		}
+	}
+	start := time.Now()
+	outcome, err := r.opts.Agent.Run(ctx, job)
+	t.AgentTime += time.Since(start)
+	if t.Turn.Purpose.Edits() && outcome.Conversation.Data != nil {
+		t.Author = task.Author{Conversation: outcome.Conversation.ID, Briefed: t.Author.Briefed || err == nil}
+		r.put(ctx, store.Conversation, outcome.Conversation.Data)
+	}
+	return outcome, err
+}
+
+// keep saves the edits of a turn that did not end well, so that any node can
+// continue it. After a stop there is no right to write; the workspace stays.
+func (r *run) keep(ctx context.Context, s site) error {
+	if cause := context.Cause(ctx); !r.task.Turn.Purpose.Edits() || cause != nil && !errors.Is(cause, queue.ErrShutdown) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), keepTime)
+	defer cancel()
+	if err := r.snapshot(ctx, s); err != nil {
+		return err
+	}
+	return r.checkpoint(ctx)
+}
+
+// form is the shape that an answer must have.
+type form struct {
+	schema []byte
+	check  func(answer string) error
+}
+
+func formOf(purpose task.Purpose) form {
+	switch purpose {
+	case task.Answer:
+		return form{[]byte(task.ReplySchema), parses(task.ParseReply)}
+	case task.Inspect:
+		return form{[]byte(review.Schema), parses(review.Parse)}
+	default:
+		return form{[]byte(task.ResultSchema), parses(task.ParseResult)}
+	}
+}
+
+func parses[T any](parse func(string) (T, error)) func(string) error {
+	return func(answer string) error {
+		_, err := parse(answer)
+		return err
+	}
+}
+
+var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// redactJSON removes secrets from each string of an answer, so that nothing
+// made from it can hold one.
+func (r *run) redactJSON(answer string) string {
+	return jsonString.ReplaceAllStringFunc(answer, func(quoted string) string {
+		var text string
+		if json.Unmarshal([]byte(quoted), &text) != nil {
+			return quoted
+		}
+		clean, _ := json.Marshal(r.opts.Secrets.Redact(text)) // a string always encodes
+		return string(clean)
+	})
+}
