@@ -1,0 +1,66 @@
+// Package app is the command line. It reads the settings and wires the parts
+// together, and is the only package that knows them all.
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/moltenhub-app/moltenhub/runner/failure"
+)
+
+type commands struct {
+	Serve   serveCommand   `cmd:"" help:"Run the GitHub App."`
+	Run     runCommand     `cmd:"" help:"Run one task, with no server."`
+	Doctor  doctorCommand  `cmd:"" help:"Check the settings, tools, credentials and sandbox."`
+	Explain explainCommand `cmd:"" help:"Say what a webhook delivery asks for, offline."`
+
+	Version kong.VersionFlag `help:"Print the version."`
+}
+
+// Main runs a command and returns its exit code.
+func Main(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// The first signal begins an orderly stop. A second ends the process.
+	context.AfterFunc(ctx, stop)
+
+	parser := kong.Must(new(commands), kong.Name("moltenhub"), kong.Vars{"version": version()},
+		kong.Description("A self-hosted GitHub App that turns a comment into a pull request."),
+		kong.BindTo(ctx, (*context.Context)(nil)))
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := parser.Parse(args)
+	if err != nil {
+		parser.Errorf("%v; see moltenhub --help", err)
+		return exitUsage
+	}
+	err = command.Run()
+	if err == nil {
+		return 0
+	}
+	if f, ok := errors.AsType[*failure.Error](err); ok {
+		fmt.Fprintf(os.Stderr, "moltenhub: %v %s\n", err, f.Next)
+	} else if !errors.Is(err, errReported) {
+		fmt.Fprintln(os.Stderr, "moltenhub:", err)
+	}
+	if exit, ok := errors.AsType[exitError](err); ok {
+		return exit.code
+	}
+	return exitOther
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		return info.Main.Version
+	}
+	return "unknown"
+}

@@ -1,0 +1,172 @@
+// Package config reads the operator's settings.
+//
+// Each section is declared by the package that uses it. This package only puts
+// them together, with their defaults, and lays the file and then the
+// environment over those.
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/palantir/go-githubapp/githubapp"
+	"github.com/rs/zerolog"
+
+	"github.com/moltenhub-app/moltenhub/runner"
+	"github.com/moltenhub-app/moltenhub/runner/agent"
+	"github.com/moltenhub-app/moltenhub/runner/settings"
+	"github.com/moltenhub-app/moltenhub/runner/settings/yamlfile"
+	"github.com/moltenhub-app/moltenhub/sandbox/gateway"
+)
+
+// Config is the operator's settings.
+type Config struct {
+	Server      Server            `yaml:"server"`
+	LogLevel    string            `yaml:"log_level"`
+	DataDir     string            `yaml:"data_dir"`
+	DatabaseURL string            `yaml:"database_url"`
+	GitHub      githubapp.Config  `yaml:"github"`
+	Accounts    []string          `yaml:"accounts"`
+	Agent       agent.Config      `yaml:"agent"`
+	Sandbox     Sandbox           `yaml:"sandbox"`
+	Tasks       runner.Config     `yaml:"tasks"`
+	Workspaces  Workspaces        `yaml:"workspaces"`
+	Network     gateway.Config    `yaml:"network"`
+	Defaults    settings.Settings `yaml:"defaults"`
+	Ceilings    settings.Ceilings `yaml:"ceilings"`
+
+	// File is where the settings came from; empty if there was no file.
+	File string `yaml:"-"`
+	// These come from the environment alone.
+	OpenAI      gateway.Provider `yaml:"-"`
+	GitHubToken string           `yaml:"-"`
+	AdminToken  string           `yaml:"-"`
+}
+
+// Server says where the server listens and how it stops.
+type Server struct {
+	Address   string `yaml:"address"`
+	Port      int    `yaml:"port"`
+	PublicURL string `yaml:"public_url"`
+	// ShutdownGrace is how long running agents may go on after SIGTERM.
+	ShutdownGrace time.Duration `yaml:"shutdown_grace"`
+}
+
+// Listen returns the address to listen on.
+func (s Server) Listen() string { return net.JoinHostPort(s.Address, strconv.Itoa(s.Port)) }
+
+// Sandbox chooses the boundary around a task.
+type Sandbox struct {
+	Backend string  `yaml:"backend"`
+	Tier    int     `yaml:"tier"`
+	Memory  string  `yaml:"memory"`
+	CPUs    float64 `yaml:"cpus"`
+}
+
+// Workspaces says where checkouts live and how long a failed task's is kept.
+type Workspaces struct {
+	PreferredBase string        `yaml:"preferred_base"`
+	Keep          time.Duration `yaml:"keep"`
+}
+
+// Default returns the settings of a server that nobody has configured.
+func Default() Config {
+	return Config{
+		Server:     Server{Address: "127.0.0.1", Port: 7777, ShutdownGrace: time.Minute},
+		LogLevel:   "info",
+		GitHub:     githubapp.Config{WebURL: "https://github.com", V3APIURL: "https://api.github.com", V4APIURL: "https://api.github.com/graphql"},
+		Agent:      agent.Config{Harness: "codex", Timeout: agent.DefaultTimeout},
+		Sandbox:    Sandbox{Backend: "local", Tier: 2, Memory: "4GiB", CPUs: 2},
+		Tasks:      runner.Config{Parallel: 4, Poll: time.Minute, Retention: 30 * 24 * time.Hour},
+		Workspaces: Workspaces{Keep: 24 * time.Hour},
+		Defaults:   settings.Default(),
+		Ceilings:   settings.DefaultCeilings(),
+	}
+}
+
+// Load reads the named file, else $MOLTENHUB_CONFIG, else ./config.yml if
+// there is one, and then the environment.
+func Load(file string) (Config, error) {
+	c := Default()
+	named := cmp.Or(file, os.Getenv("MOLTENHUB_CONFIG"))
+	file = cmp.Or(named, "config.yml")
+	data, err := os.ReadFile(file)
+	switch {
+	case err == nil:
+		if err := yamlfile.Decode(data, &c); err != nil {
+			return Config{}, fmt.Errorf("%s: %w", file, err)
+		}
+		if c.File, err = filepath.Abs(file); err != nil {
+			return Config{}, err
+		}
+	case named != "" || !errors.Is(err, fs.ErrNotExist):
+		return Config{}, fmt.Errorf("read settings: %w", err)
+	}
+	if err := c.readEnvironment(); err != nil {
+		return Config{}, err
+	}
+	if _, err := settings.Resolve(c.Defaults, c.Ceilings); err != nil {
+		return Config{}, err
+	}
+	return c, nil
+}
+
+// Normalize implements yamlfile.Normalizer.
+func (c *Config) Normalize() error {
+	c.Server.PublicURL = strings.TrimRight(c.Server.PublicURL, "/")
+	c.LogLevel, c.Sandbox.Backend, c.Agent.Harness = strings.ToLower(c.LogLevel), strings.ToLower(c.Sandbox.Backend), strings.ToLower(c.Agent.Harness)
+	public, urlErr := url.Parse(c.Server.PublicURL)
+	_, levelErr := zerolog.ParseLevel(c.LogLevel)
+	for _, rule := range []struct {
+		key   string
+		holds bool
+		must  string
+	}{
+		{"server.port", c.Server.Port >= 0 && c.Server.Port <= 65535, "be from 0 to 65535"},
+		{"server.public_url", c.Server.PublicURL == "" || urlErr == nil && public.Host != "" && (public.Scheme == "https" || public.Scheme == "http"), "be an http or https URL"},
+		{"server.shutdown_grace", c.Server.ShutdownGrace >= 0, "not be negative"},
+		{"log_level", levelErr == nil, "be debug, info, warn or error"},
+		{"agent.timeout", c.Agent.Timeout > 0, "be more than zero"},
+		{"sandbox.backend", c.Sandbox.Backend == "local", "be local"},
+		{"sandbox.tier", c.Sandbox.Tier == 0 || c.Sandbox.Tier == 2, "be 2"},
+		{"tasks.parallel", c.Tasks.Parallel >= 1 && c.Tasks.Parallel <= 1000, "be from 1 to 1000"},
+		{"tasks.poll", c.Tasks.Poll > 0, "be more than zero"},
+		{"tasks.retention", c.Tasks.Retention > 0, "be more than zero"},
+		{"workspaces.keep", c.Workspaces.Keep >= 0, "not be negative"},
+	} {
+		if !rule.holds {
+			return yamlfile.Invalid(rule.key, "must %s", rule.must)
+		}
+	}
+	if err := c.Network.Validate(); err != nil {
+		return yamlfile.Invalid("network", "%v", err)
+	}
+	return nil
+}
+
+// HasApp reports whether a GitHub App's credentials are set.
+func (c *Config) HasApp() bool {
+	return c.GitHub.App.IntegrationID != 0 || c.GitHub.App.PrivateKey != ""
+}
+
+// Secrets returns every secret value among the settings.
+func (c *Config) Secrets() []string {
+	values := []string{c.GitHub.App.PrivateKey, c.GitHub.App.WebhookSecret, c.GitHub.OAuth.ClientSecret, c.GitHubToken, c.OpenAI.APIKey, c.AdminToken}
+	if database, err := url.Parse(c.DatabaseURL); err == nil {
+		password, _ := database.User.Password()
+		values = append(values, password)
+	}
+	for _, credential := range c.Network.Credentials {
+		values = append(values, credential.Token, credential.Password)
+	}
+	return values
+}

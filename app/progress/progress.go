@@ -1,0 +1,103 @@
+// Package progress shows a task in a terminal as it runs.
+package progress
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"unicode"
+
+	"github.com/moltenhub-app/moltenhub/runner/report"
+	"github.com/moltenhub-app/moltenhub/runner/store"
+	"github.com/moltenhub-app/moltenhub/runner/task"
+)
+
+// outputLines is how much of the end of a command's output is shown.
+const outputLines = 6
+
+// Printer prints one task. Progress and failures go to one stream and the
+// result to the other, so that scripts can read the last line.
+type Printer struct {
+	result, progress io.Writer
+	state            string
+}
+
+// New returns a printer.
+func New(result, progress io.Writer) *Printer { return &Printer{result: result, progress: progress} }
+
+// See prints what is new.
+func (p *Printer) See(t *task.Task, events []store.Event) error {
+	for _, e := range events {
+		switch e.Kind {
+		case store.Command:
+			p.print("  $ ", e.Text)
+		case store.Output:
+			lines := strings.Split(strings.TrimSpace(e.Text), "\n")
+			p.print("    ", strings.Join(lines[max(0, len(lines)-outputLines):], "\n"))
+			if e.ExitCode != 0 {
+				p.print("    ", fmt.Sprintf("(exit %d)", e.ExitCode))
+			}
+		case store.Edit:
+			p.print("  edited ", e.Text)
+		default:
+			// The last message is the structured result, which Summary words.
+			if !strings.HasPrefix(e.Text, "{") {
+				p.print("  ", e.Text)
+			}
+		}
+	}
+	if state := report.Headline(t) + ". " + t.Note; state != p.state && t.Status != task.Queued {
+		p.state = state
+		p.print("", state)
+	}
+	return nil
+}
+
+// Summary prints how a task ended. kept is its workspace, if that was kept.
+func (p *Printer) Summary(t *task.Task, kept string) {
+	for _, warning := range t.Warnings {
+		p.print("Note: ", warning)
+	}
+	switch {
+	case t.Failure != nil:
+		p.print("", fmt.Sprintf("Failure: %s\nError details: %s step, %s failure. %s\nworkspace: %s", t.Failure.Cause, t.Step, t.Failure.Kind, t.Failure.Next, kept))
+		return
+	case t.Ending == task.Asked:
+		p.print("", fmt.Sprintf("Failure: the agent needs an answer first.\nError details: %s\nworkspace: %s", t.Reply, kept))
+		return
+	case t.Status == task.Stopped:
+		p.print("", "workspace: "+kept)
+		return
+	}
+	p.print("", t.Reply)
+	var (
+		status, branch = "no_changes", ""
+		urls           []string
+		changed        int
+	)
+	for _, target := range t.Targets {
+		if target.Pushes == 0 {
+			continue
+		}
+		status, branch, changed = "completed", cmp.Or(branch, target.Branch), changed+1
+		if target.HasPull() {
+			urls = append(urls, target.Pull.URL)
+		}
+	}
+	fmt.Fprintf(p.result, "status=%s workspace=%s branch=%s pr_url=%s pr_urls=%s changed_repos=%d\n",
+		status, kept, branch, cmp.Or(urls...), strings.Join(urls, ","), changed)
+}
+
+// print writes each line of text after a prefix. Control characters are
+// dropped, so that what a jail printed cannot command the terminal.
+func (p *Printer) print(prefix, text string) {
+	for line := range strings.Lines(strings.TrimSpace(text)) {
+		fmt.Fprintln(p.progress, prefix+strings.Map(func(r rune) rune {
+			if unicode.IsControl(r) && r != '\t' {
+				return -1
+			}
+			return r
+		}, line))
+	}
+}
