@@ -1,0 +1,112 @@
+// Package stage runs the built moltenhub binary between the fake GitHub and
+// the scripted model. The end-to-end tests, the demo and the benchmarks all
+// stand on it.
+//
+// The binary gets a scrubbed environment, dummy keys and loopback addresses.
+// Its agent, sandbox, git and database are the real ones.
+package stage
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
+	"github.com/moltenhub-app/moltenhub/testbed/model"
+	"github.com/moltenhub-app/moltenhub/testbed/tools"
+)
+
+// Build compiles the product into dir and returns the binary's path.
+func Build(ctx context.Context, dir string, flags ...string) (string, error) {
+	binary := filepath.Join(dir, "moltenhub")
+	build := exec.CommandContext(ctx, "go", slices.Concat([]string{"build", "-o", binary}, flags, []string{"."})...)
+	build.Dir = tools.Root()
+	if out, err := build.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("build moltenhub: %w\n%s", err, out)
+	}
+	return binary, nil
+}
+
+// Options describe a stage.
+type Options struct {
+	Binary string
+	Dir    string // holds everything that the stage writes
+	Script model.Script
+	GitHub fakegithub.Options // Dir is set by the stage
+	// Config is the operator's config.yml. The stage supplies the addresses,
+	// the credentials and the data directory through the environment.
+	Config string
+	// Env is laid over the binary's environment.
+	Env []string
+}
+
+// Stage is the stand-ins and, once started, a server.
+type Stage struct {
+	GitHub *fakegithub.Server
+	Model  *model.Server
+	// DataDir is the server's data directory.
+	DataDir              string
+	ModelKey, AdminToken string
+
+	opts   Options
+	env    []string
+	server *process
+	log    logBuffer
+}
+
+// New starts the stand-ins. The caller must Close the stage.
+func New(opts Options) (*Stage, error) {
+	agents, err := tools.AgentBin()
+	if err != nil {
+		return nil, err
+	}
+	config := filepath.Join(opts.Dir, "config.yml")
+	if err := os.WriteFile(config, []byte(opts.Config), 0o600); err != nil {
+		return nil, err
+	}
+	opts.GitHub.Dir = filepath.Join(opts.Dir, "github")
+	gh, err := fakegithub.Start(opts.GitHub)
+	if err != nil {
+		return nil, err
+	}
+	s := &Stage{opts: opts, GitHub: gh, DataDir: filepath.Join(opts.Dir, "data"), ModelKey: "dummy-" + rand.Text(), AdminToken: rand.Text()}
+	s.Model = model.Start(s.ModelKey, opts.Script)
+	s.env = append([]string{
+		"PATH=" + agents + string(os.PathListSeparator) + os.Getenv("PATH"),
+		"HOME=" + os.Getenv("HOME"), // toolchains may be there
+		"GIT_CONFIG_GLOBAL=" + os.DevNull,
+		"TMPDIR=" + opts.Dir,
+		"MOLTENHUB_CONFIG=" + config,
+		"MOLTENHUB_DATA_DIR=" + s.DataDir,
+		"MOLTENHUB_PORT=0",
+		"MOLTENHUB_ADMIN_TOKEN=" + s.AdminToken,
+		"OPENAI_API_KEY=" + s.ModelKey,
+		"OPENAI_BASE_URL=" + s.Model.URL,
+		"GITHUB_WEB_URL=" + gh.WebURL,
+		"GITHUB_V3_API_URL=" + gh.APIURL,
+		"GITHUB_V4_API_URL=" + gh.GraphQLURL,
+		"GITHUB_APP_INTEGRATION_ID=" + strconv.FormatInt(gh.AppID, 10),
+		"GITHUB_APP_WEBHOOK_SECRET=" + gh.WebhookSecret,
+		"GITHUB_APP_PRIVATE_KEY=" + gh.PrivateKey,
+	}, opts.Env...)
+	return s, nil
+}
+
+// Command returns a command of the binary, in the stage's environment.
+func (s *Stage) Command(ctx context.Context, args ...string) *exec.Cmd {
+	command := exec.CommandContext(ctx, s.opts.Binary, args...)
+	command.Dir, command.Env = s.opts.Dir, slices.Clone(s.env)
+	return command
+}
+
+// Close ends the server and the stand-ins.
+func (s *Stage) Close() {
+	s.Kill()
+	s.Model.Close()
+	s.GitHub.Close()
+}
