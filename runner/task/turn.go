@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-
-	"github.com/moltenhub-app/moltenhub/runner/review"
 )
 
 // Turn is one prompt to the agent and its answer. The prompt is an artifact.
@@ -43,53 +41,6 @@ type Author struct {
 	// Briefed is set once the conversation has had this task's context.
 	Briefed bool `json:"briefed,omitempty"`
 }
-
-// Passes is the progress of the review loop.
-type Passes struct {
-	Level string `json:"level,omitempty"` // as asked for; empty for the repository's
-	Limit int    `json:"limit,omitempty"`
-	Done  int    `json:"done,omitempty"`
-	// Commit is the head that the latest pass read.
-	Commit string `json:"commit,omitempty"`
-	// MergeBase is where that head parts from the base branch.
-	MergeBase string `json:"merge_base,omitempty"`
-	// Answer is the latest pass's account, without its findings.
-	Answer review.Answer `json:"answer,omitzero"`
-	// New are the findings that this task is to post; Open are all that stand.
-	New  []review.Entry `json:"new,omitempty"`
-	Open []review.Entry `json:"open,omitempty"`
-	// Fixed counts the findings that this task's passes saw mended.
-	Fixed int `json:"fixed,omitempty"`
-	// Stopped says why the loop is over. It is empty while the loop goes on.
-	Stopped string `json:"stopped,omitempty"`
-	// Reversal is put to a person when two passes want opposite things.
-	Reversal *review.Reversal `json:"reversal,omitempty"`
-	URL      string           `json:"url,omitempty"` // of the latest posted review
-}
-
-// Record returns the progress after one more pass, which left the ledger as it
-// is. repairs says whether the loop mends its findings between passes.
-func (p Passes) Record(answer review.Answer, delta review.Delta, ledger *review.Ledger, repairs bool) Passes {
-	p.Done++
-	answer.Findings, answer.Earlier = nil, nil
-	p.Answer, p.Open, p.Fixed = answer, ledger.Open(), p.Fixed+len(delta.Fixed)
-	switch {
-	case repairs && delta.Reversal != nil:
-		p.Reversal, p.Stopped = delta.Reversal, "A repair would undo an earlier one, so a person has to choose."
-	case len(p.Open) == 0 && (repairs || !delta.Changed()):
-		p.Stopped = fmt.Sprintf("Pass %d found nothing to change.", p.Done)
-	case !repairs && !delta.Changed():
-		p.Stopped = fmt.Sprintf("Pass %d neither added nor refuted a finding.", p.Done)
-	case p.Done >= p.Limit && repairs:
-		p.Stopped = fmt.Sprintf("Pass %d is the last that the review level allows. Its findings get a repair and the checks, but no further review.", p.Done)
-	case p.Done >= p.Limit:
-		p.Stopped = fmt.Sprintf("Pass %d is the last that the review level allows.", p.Done)
-	}
-	return p
-}
-
-// Clean reports whether a pass has been made and nothing stands against the change.
-func (p Passes) Clean() bool { return p.Done > 0 && len(p.Open) == 0 }
 
 // Result is the agent's account of a turn that may edit.
 type Result struct {
