@@ -1,0 +1,97 @@
+package handlers
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/moltenhub-app/moltenhub/runner/report"
+	"github.com/moltenhub-app/moltenhub/runner/task"
+)
+
+// check is what a check run and a check suite have in common.
+type check struct {
+	ID   int64  `json:"id"`
+	Head string `json:"head_sha"`
+	App  struct {
+		ID int64 `json:"id"`
+	} `json:"app"`
+	Pulls []struct {
+		Number int `json:"number"`
+	} `json:"pull_requests"` // empty for a fork's branch
+}
+
+type checkRunEvent struct {
+	envelope
+	Run struct {
+		check
+		ExternalID  string    `json:"external_id"`
+		CompletedAt time.Time `json:"completed_at"`
+	} `json:"check_run"`
+	Button struct {
+		ID string `json:"identifier"`
+	} `json:"requested_action"`
+}
+
+// click is a press of a button, or of Re-run, on the App's check.
+type click struct {
+	app   int64         // whose check it is
+	task  task.Selector // the task that the check shows
+	rerun bool
+}
+
+func screenCheckRun(action string, p payload) screening {
+	switch action {
+	case "created", "completed":
+		if p.get("check_run.name").Str == report.CheckName {
+			return drop(ownCheck)
+		}
+		return p.keepIfWatched("check_run.head_sha")
+	case "rerequested", "requested_action":
+		return p.keep("check_run.pull_requests.0.number")
+	}
+	return dropAction(action)
+}
+
+const ownCheck = "the check is the App's own"
+
+func decideCheckRun(e *checkRunEvent) decision {
+	if e.Action == "created" || e.Action == "completed" {
+		return e.checksChanged(e.Run.Head, e.Run.App.ID)
+	}
+	if e.Run.ExternalID == "" {
+		return ignore("the check belongs to no task")
+	}
+	// A click has no id, but the next one meets a check that ended at another time.
+	act := fmt.Sprintf("check/%d/%d/%.20q", e.Run.ID, e.Run.CompletedAt.Unix(), e.Button.ID)
+	c := click{app: e.Run.App.ID, task: task.Selector{Repo: e.Repository.ID, ID: e.Run.ExternalID}}
+	switch {
+	case e.Action == "rerequested":
+		return e.rerun(c, act)
+	case e.Button.ID == report.RetryButton:
+		return e.clicked(Retry, "Retry was clicked on the App's check", c, act)
+	case e.Button.ID == report.StopButton:
+		return e.clicked(Stop, "Stop was clicked on the App's check", c, act)
+	}
+	return ignore("the App has no such button")
+}
+
+func (e envelope) checksChanged(head string, app int64) decision {
+	d := wake("the checks of a commit changed", task.Signal{Repo: e.Repository.ID, Kind: task.ChecksChanged, Head: head})
+	d.checkApp = app
+	return d
+}
+
+func (e envelope) rerun(c click, act string) decision {
+	c.rerun = true
+	return e.clicked(Review, "Re-run was clicked on the App's check: a retry if its task failed or was stopped, else a review", c, act)
+}
+
+// clicked leaves the subject open: the task knows it, and the payload may not.
+func (e envelope) clicked(action Action, reason string, c click, act string) decision {
+	if e.Sender.isBot() {
+		return ignore(botsGiveNoOrders)
+	}
+	d := e.order(action, reason, task.Subject{}, act, time.Time{})
+	d.clicked = &c
+	return d
+}

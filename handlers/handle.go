@@ -1,0 +1,125 @@
+package handlers
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/sourcegraph/conc"
+
+	"github.com/moltenhub-app/moltenhub/handlers/inbox"
+	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/runner/github"
+	"github.com/moltenhub-app/moltenhub/runner/report"
+	"github.com/moltenhub-app/moltenhub/runner/task"
+)
+
+// reactionTimeout bounds how long a courtesy may hold up the next command.
+const reactionTimeout = 5 * time.Second
+
+func ignored(reason string) inbox.Outcome {
+	return inbox.Outcome{State: inbox.Ignored, Action: string(Ignore), Reason: reason}
+}
+
+func (d decision) outcome() inbox.Outcome {
+	if d.action == Ignore {
+		return ignored(d.reason)
+	}
+	return inbox.Outcome{State: inbox.Done, Action: string(d.action), Reason: d.reason, Act: d.order.Key}
+}
+
+// handle takes one stored delivery from its payload to its outcome.
+func (h *Handlers) handle(ctx context.Context, m inbox.Message) (inbox.Outcome, error) {
+	d, err := decide(m.Event, m.Payload)
+	if err != nil {
+		return ignored(""), failure.Wrap(err, failure.User, "The payload does not have the shape of its event.", "Check what sends it.")
+	}
+	if d.checkApp != 0 {
+		app, err := h.github.Identity(ctx)
+		if err != nil {
+			return d.outcome(), err
+		}
+		if d.checkApp == app.AppID {
+			return ignored(ownCheck), nil
+		}
+	}
+	if err := h.passOn(ctx, d); err != nil || !d.isOrder() {
+		return d.outcome(), err
+	}
+
+	repeated, err := h.inbox.CarriedOut(ctx, d.order.Key)
+	if err != nil {
+		return d.outcome(), err
+	}
+	if repeated {
+		return ignored("an earlier delivery brought the same order"), nil
+	}
+	objection, err := h.authorise(ctx, d)
+	if err != nil {
+		return d.outcome(), err
+	}
+	if objection != "" {
+		return d.overruled(objection).outcome(), nil
+	}
+	if d.order.At.IsZero() {
+		d.order.At = m.ReceivedAt
+	}
+	return h.carryOut(ctx, &d, m.LastTry)
+}
+
+// passOn tells the runner the news in a decision.
+func (h *Handlers) passOn(ctx context.Context, d decision) error {
+	for _, which := range d.lost {
+		which.Active = true
+		if _, err := h.runner.Stop(ctx, which, d.reason); err != nil {
+			return err
+		}
+	}
+	if d.signal == (task.Signal{}) {
+		return nil
+	}
+	return h.runner.Signal(ctx, d.signal)
+}
+
+// carryOut obeys an authorised order, or tells its giver why not.
+func (h *Handlers) carryOut(ctx context.Context, d *decision, lastTry bool) (inbox.Outcome, error) {
+	var reacting conc.WaitGroup
+	defer reacting.Wait()
+	if repo, eyes := h.github.Repo(d.repo), d.eyes; eyes != (github.Reactable{}) {
+		reacting.Go(func() {
+			ctx, cancel := context.WithTimeout(ctx, reactionTimeout)
+			defer cancel()
+			if err := repo.React(ctx, eyes); err != nil {
+				zerolog.Ctx(ctx).Warn().Err(err).Msg("the command got no reaction")
+			}
+		})
+	}
+
+	taskID, err := h.obey(ctx, d)
+	outcome := d.outcome()
+	outcome.TaskID = taskID
+	if err == nil || ctx.Err() != nil || failure.Is(err, failure.Transient) && !lastTry {
+		return outcome, err
+	}
+	if replyErr := h.reply(ctx, d, report.Refusal(err)); replyErr != nil {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("the refusal was not posted")
+		return outcome, replyErr
+	}
+	return outcome, err
+}
+
+// reply answers an order where it was given. Repeating it edits the same comment.
+func (h *Handlers) reply(ctx context.Context, d *decision, body string) error {
+	if d.unasked || d.order.Place.Number == 0 {
+		return nil
+	}
+	_, err := h.github.Repo(d.repo).Post(ctx, d.order.Place, replyKey(d.order), body, d.order.At)
+	return err
+}
+
+// replyKey is safe inside an HTML comment, whatever the order's key holds.
+func replyKey(order task.Order) string {
+	return fmt.Sprintf("reply-%.12x", sha256.Sum256([]byte(order.Key)))
+}

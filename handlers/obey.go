@@ -1,0 +1,105 @@
+package handlers
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/moltenhub-app/moltenhub/handlers/command"
+	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/runner/markdown"
+	"github.com/moltenhub-app/moltenhub/runner/report"
+	"github.com/moltenhub-app/moltenhub/runner/task"
+)
+
+// obey does what an authorised order says, and returns the task that it went
+// to, if any. A user failure is a refusal.
+func (h *Handlers) obey(ctx context.Context, d *decision) (taskID string, err error) {
+	which := task.Selector{Repo: d.repo.ID, Number: d.subject.Number}
+	if d.clicked != nil {
+		if which, err = h.resolveClick(ctx, d); err != nil {
+			return "", err
+		}
+	} else if which.Number == 0 {
+		return "", failure.New(failure.User, "The delivery names no issue or pull request.", "Check what sends it.")
+	}
+	if usage, lacks := (command.Command{Verb: command.Verb(d.action), Text: d.order.Text}).Lacks(); lacks {
+		return "", failure.New(failure.User, "This command is incomplete.", "Write "+markdown.Code(usage)+".")
+	}
+
+	switch d.action {
+	case Help:
+		return "", h.reply(ctx, d, command.HelpText())
+	case Status:
+		tasks, err := h.runner.Tasks(ctx, which)
+		if err != nil {
+			return "", err
+		}
+		return "", h.reply(ctx, d, report.Status(tasks))
+	case Stop:
+		return h.stop(ctx, d, which)
+	case Retry:
+		receipt, err := h.runner.Retry(ctx, which, d.order)
+		return receipt.TaskID, err
+	case Task:
+		name, _ := command.CutWord(d.order.Text)
+		return "", failure.New(failure.User, "No library task has the name "+markdown.Code(markdown.Line(name, 100))+".",
+			"Say what you want done with `/agent <instruction>`.")
+	default:
+		return h.submit(ctx, d)
+	}
+}
+
+func (h *Handlers) submit(ctx context.Context, d *decision) (taskID string, err error) {
+	if d.action == Review && !d.subject.IsPull {
+		return "", failure.New(failure.User, "Only a pull request can be reviewed.", "Ask on the pull request, or use `/agent ask <question>` here.")
+	}
+	receipt, err := h.runner.Submit(ctx, task.Request{
+		Kind: task.Kind(d.action), Source: task.FromGitHub, Order: d.order, Subject: d.subject,
+		Targets: []task.Location{{GitHub: d.repo}}, Level: d.level,
+	})
+	return receipt.TaskID, err
+}
+
+// stop replies only when there was nothing to stop. A stopped task says so itself.
+func (h *Handlers) stop(ctx context.Context, d *decision, which task.Selector) (taskID string, err error) {
+	which.Active = true
+	stopped, err := h.runner.Stop(ctx, which, "Stopped by "+d.sender.Login+".")
+	switch {
+	case err != nil:
+		return "", err
+	case len(stopped) == 0:
+		return "", h.reply(ctx, d, "There is no work here to stop.")
+	}
+	return stopped[0].ID, nil
+}
+
+// resolveClick completes a click's decision from the task behind the check,
+// and returns the selector of that task.
+func (h *Handlers) resolveClick(ctx context.Context, d *decision) (task.Selector, error) {
+	tasks, err := h.runner.Tasks(ctx, d.clicked.task)
+	if err != nil {
+		return task.Selector{}, err
+	}
+	if len(tasks) == 0 {
+		return task.Selector{}, failure.New(failure.User, "The task behind this check is no longer known.", "Give the command in a comment.")
+	}
+	t := tasks[0]
+	which := task.Selector{Repo: d.repo.ID, ID: t.ID}
+	for _, target := range t.Targets {
+		if target.GitHub.ID == d.repo.ID {
+			d.order.Place.Number = cmp.Or(target.Pull.Number, target.Issue)
+		}
+	}
+	switch {
+	case !d.clicked.rerun:
+	case t.Status == task.Failed || t.Status == task.Stopped:
+		d.action = Retry
+	default:
+		pull, err := h.github.Repo(d.repo).Pull(ctx, d.order.Place.Number)
+		if err != nil {
+			return which, err
+		}
+		d.subject = task.Subject{Number: pull.Number, IsPull: true, Title: pull.Title, Body: pull.Body, Author: pull.Author}
+	}
+	return which, nil
+}

@@ -1,0 +1,66 @@
+package handlers
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/moltenhub-app/moltenhub/handlers/command"
+	"github.com/moltenhub-app/moltenhub/runner/task"
+)
+
+type reviewEvent struct {
+	envelope
+	Pull   pull `json:"pull_request"`
+	Review struct {
+		ID          int64     `json:"id"`
+		Body        string    `json:"body"`
+		State       string    `json:"state"`
+		SubmittedAt time.Time `json:"submitted_at"`
+	} `json:"review"`
+}
+
+func screenReview(action string, p payload) screening {
+	switch {
+	case action != "submitted" && action != "dismissed":
+		return dropAction(action)
+	case action == "submitted" && strings.EqualFold(p.get("review.state").Str, "commented") && !command.Mentioned(p.get("review.body").Str):
+		return drop("the review gives no verdict and does not contain " + command.Prefix)
+	}
+	return p.keep(pullNumber)
+}
+
+func decideReview(e *reviewEvent) decision {
+	// Either may be the last thing that a merge waits for.
+	changed := e.news(task.PullChanged, e.Pull.Number)
+	if e.Action == "dismissed" {
+		return wake("a review was dismissed", changed)
+	}
+	order := e.order(Change, "a command in a review", e.Pull.subject(), fmt.Sprint("review/", e.Review.ID), e.Review.SubmittedAt)
+	order.order.ReviewID = e.Review.ID
+	order.eyes.Issue = e.Pull.Number // GitHub's REST API cannot react to a review
+
+	d := commanded(order, e.Review.Body)
+	switch state := strings.ToLower(e.Review.State); {
+	case state == "approved" && d.isOrder():
+		d.signal = changed
+	case state == "approved":
+		return wake("the pull request was approved", changed)
+	case state == "changes_requested" && !d.isOrder():
+		return e.changesRequested(order)
+	}
+	return d
+}
+
+func (e *reviewEvent) changesRequested(d decision) decision {
+	switch {
+	case e.Sender.isBot():
+		return ignore(botsGiveNoOrders)
+	case e.Pull.isClosed():
+		return ignore("the pull request is closed")
+	}
+	d.reason, d.provided = "changes were requested on the App's pull request", openedByApp(e.Pull.User)
+	d.order.Text = cmp.Or(strings.TrimSpace(e.Review.Body), "Make the changes that this review's comments ask for.")
+	return d
+}

@@ -1,0 +1,19 @@
+package handlers
+
+import (
+	"fmt"
+
+	"github.com/moltenhub-app/moltenhub/runner/task"
+)
+
+func screenRepository(_ string, p payload) screening {
+	return screening{stream: fmt.Sprint("repository/", p.get("repository.id").Int())}
+}
+
+func decideRepository(e *envelope) decision {
+	switch e.Action {
+	case "deleted", "archived", "transferred":
+		return lose("The repository was "+e.Action+".", task.Selector{Repo: e.Repository.ID})
+	}
+	return nothingLost()
+}

@@ -1,0 +1,11 @@
+package handlers
+
+// statusEvent is a commit status, the older way for CI to report.
+type statusEvent struct {
+	envelope
+	SHA string `json:"sha"`
+}
+
+func screenStatus(_ string, p payload) screening { return p.keepIfWatched("sha") }
+
+func decideStatus(e *statusEvent) decision { return e.checksChanged(e.SHA, 0) }
