@@ -1,0 +1,48 @@
+# Each target installs what it needs under the checkout.
+
+export CGO_ENABLED := 0
+
+TOOLS := testbed/tools
+LINT_VERSION := v2.15.0
+LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
+
+# Extra arguments, such as: make demo ARGS=-live, make bench ARGS='-bench Review'
+ARGS ?=
+
+.PHONY: build run demo test test-all lint bench agents schemas managers
+
+build:
+	go build -o bin/moltenhub .
+
+run: build agents
+	PATH="$(CURDIR)/$(TOOLS)/agents/node_modules/.bin:$$PATH" bin/moltenhub serve $(ARGS)
+
+demo: agents
+	go run ./testbed/demo $(ARGS)
+
+test: agents
+	go test -timeout 15m $(ARGS) ./...
+
+# The race detector is the one thing here that needs a C compiler.
+test-all: agents schemas managers
+	CGO_ENABLED=1 go test -race -tags full -timeout 60m $(ARGS) ./...
+
+lint: $(LINT)
+	go vet ./...
+	go vet -tags full ./...
+	GOOS=darwin go build -o /dev/null .
+	GOOS=windows go build -o /dev/null .
+	$(LINT) run
+	$(LINT) run --build-tags full
+
+bench: agents
+	go test ./testbed/bench -run '^$$' -bench . -benchtime 1x -timeout 60m $(ARGS)
+
+agents schemas managers: %: $(TOOLS)/%/node_modules/.package-lock.json
+
+$(TOOLS)/%/node_modules/.package-lock.json: $(TOOLS)/%/package-lock.json
+	cd $(TOOLS)/$* && npm ci --ignore-scripts --no-audit --no-fund
+	touch $@
+
+$(LINT):
+	GOBIN=$(CURDIR)/$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
