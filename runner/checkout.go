@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/rs/xid"
 
+	"github.com/moltenhub-app/moltenhub/runner/setup"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 	"github.com/moltenhub-app/moltenhub/runner/workspace"
@@ -69,10 +71,14 @@ func (r *run) trees(w *workspace.Workspace) ([]*workspace.Tree, bool) {
 	return trees, true
 }
 
-// site is a workspace with all its checkouts.
+// site is a workspace with checkouts that have been set up. It holds one jail
+// at a time.
 type site struct {
 	*workspace.Workspace
-	trees []*workspace.Tree
+	trees   []*workspace.Tree
+	targets []*task.Target // whose the trees are
+	// faults are the parts of set-up that failed. The task has been warned of them.
+	faults []setup.Fault
 }
 
 // survivor returns the task's site, if an earlier step or process left it here.
@@ -82,31 +88,55 @@ func (r *run) survivor() (site, bool) {
 		return site{}, false
 	}
 	trees, ok := r.trees(w)
-	return site{w, trees}, ok
+	return site{Workspace: w, trees: trees, targets: r.task.Targets}, ok
 }
 
-// build makes a fresh site from each target's head and saved work.
+// build makes the task's site anew, from each target's head and saved work.
 func (r *run) build(ctx context.Context) (site, error) {
 	r.dropWorkspace()
-	name := r.task.ID + "-" + xid.New().String()
-	w, err := r.opts.Workspaces.Create(ctx, name)
+	var orders []checkout
+	for n := range r.task.Targets {
+		change, err := r.change(ctx, n)
+		if err != nil {
+			return site{}, err
+		}
+		orders = append(orders, checkout{n, change})
+	}
+	s, err := r.checkOut(ctx, orders...)
+	if err == nil {
+		r.task.Workspace = filepath.Base(s.Dir())
+	}
+	return s, err
+}
+
+// fresh makes a throwaway site whose only tree is the nth target at a change.
+// The caller discards it; after a crash, a sweep does.
+func (r *run) fresh(ctx context.Context, n int, change workspace.Change) (site, error) {
+	return r.checkOut(ctx, checkout{n, change})
+}
+
+// checkout names a target and the state to check it out in.
+type checkout struct {
+	n      int
+	change workspace.Change
+}
+
+// checkOut makes a site that has not been set up.
+func (r *run) checkOut(ctx context.Context, checkouts ...checkout) (site, error) {
+	w, err := r.opts.Workspaces.Create(ctx, r.task.ID+"-"+xid.New().String())
 	if err != nil {
 		return site{}, err
 	}
 	s := site{Workspace: w}
-	for n, target := range r.task.Targets {
-		change, err := r.change(ctx, n)
-		if err == nil {
-			var tree *workspace.Tree
-			tree, err = w.Checkout(ctx, treeName(r.task, n), r.mirror(target), change)
-			s.trees = append(s.trees, tree)
-		}
+	for _, c := range checkouts {
+		target := r.task.Targets[c.n]
+		tree, err := w.Checkout(ctx, treeName(r.task, c.n), r.mirror(target), c.change)
 		if err != nil {
 			w.Discard()
 			return site{}, err
 		}
+		s.trees, s.targets = append(s.trees, tree), append(s.targets, target)
 	}
-	r.task.Workspace = name
 	return s, nil
 }
 
