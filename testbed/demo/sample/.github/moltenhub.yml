@@ -1,0 +1,3 @@
+verify: [node --test]
+checks: {grace: 2s}
+review: {level: medium}
