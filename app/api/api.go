@@ -3,15 +3,11 @@ package api
 
 import (
 	"context"
-	"crypto/sha256"
-	"crypto/subtle"
 	"encoding/json"
 	"errors"
 	"net/http"
-	"strings"
 
-	"github.com/rs/zerolog"
-
+	"github.com/moltenhub-app/moltenhub/app/auth"
 	"github.com/moltenhub-app/moltenhub/handlers/inbox"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
@@ -21,54 +17,29 @@ const pageSize = 100
 
 // Options are what the API needs.
 type Options struct {
-	AdminToken string
 	Store      *store.Store
 	Deliveries interface {
 		Delivery(ctx context.Context, guid string) (inbox.Delivery, error)
 	}
-	// Ready returns why the server cannot take work, if it cannot.
-	Ready func(context.Context) error
 }
 
-// Register adds the routes to mux.
-func Register(mux *http.ServeMux, o Options) {
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { respond(w, http.StatusOK, outcome{OK: true}) })
-	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
-		if o.Ready(r.Context()) != nil {
-			respond(w, http.StatusServiceUnavailable, outcome{Error: "the server is stopping, or its database does not answer"})
-			return
-		}
-		respond(w, http.StatusOK, outcome{OK: true})
-	})
-	mux.Handle("GET /api/tasks", o.guard(o.tasks))
-	mux.Handle("GET /api/tasks/{id}", o.guard(o.task))
-	mux.Handle("GET /api/tasks/{id}/patch", o.guard(o.patch))
-	mux.Handle("GET /api/deliveries/{guid}", o.guard(o.delivery))
-}
-
-type outcome struct {
-	OK    bool   `json:"ok"`
-	Error string `json:"error,omitempty"`
-}
-
-// guard lets only the admin through, and answers for a handler that fails.
-func (o Options) guard(handle func(http.ResponseWriter, *http.Request) error) http.Handler {
-	want := sha256.Sum256([]byte(o.AdminToken))
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		if got := sha256.Sum256([]byte(token)); !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare(got[:], want[:]) != 1 {
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			respond(w, http.StatusUnauthorized, outcome{Error: "send the admin token as a bearer token"})
-			return
-		}
-		switch err := handle(w, r); {
-		case errors.Is(err, store.ErrNotFound), errors.Is(err, inbox.ErrNotFound):
-			respond(w, http.StatusNotFound, outcome{Error: "not found"})
-		case err != nil:
-			zerolog.Ctx(r.Context()).Error().Err(err).Str("route", r.Pattern).Msg("a request failed")
-			respond(w, http.StatusInternalServerError, outcome{Error: "the server's log has the cause"})
-		}
-	})
+// Routes returns the API.
+func Routes(o Options) []auth.Route {
+	route := func(pattern string, handle func(http.ResponseWriter, *http.Request) error) auth.Route {
+		return auth.Route{Pattern: pattern, Handle: func(w http.ResponseWriter, r *http.Request) error {
+			err := handle(w, r)
+			if errors.Is(err, store.ErrNotFound) || errors.Is(err, inbox.ErrNotFound) {
+				return auth.ErrNotFound
+			}
+			return err
+		}}
+	}
+	return []auth.Route{
+		route("GET /api/tasks", o.tasks),
+		route("GET /api/tasks/{id}", o.task),
+		route("GET /api/tasks/{id}/patch", o.patch),
+		route("GET /api/deliveries/{guid}", o.delivery),
+	}
 }
 
 func respond(w http.ResponseWriter, status int, body any) {

@@ -1,0 +1,124 @@
+package github
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+
+	gh "github.com/google/go-github/v66/github"
+	"github.com/sourcegraph/conc/pool"
+	"golang.org/x/oauth2"
+
+	"github.com/moltenhub-app/moltenhub/runner/failure"
+)
+
+// ErrRevoked means that GitHub no longer accepts a person's token.
+var ErrRevoked = errors.New("the person's token has expired or was revoked")
+
+// pagesAtOnce keeps a person with thousands of repositories from a long wait.
+const pagesAtOnce = 8
+
+// People signs people in through the App, and asks what they may do.
+type People struct {
+	client *Client
+	oauth  oauth2.Config
+}
+
+// People returns the App's way to its users. GitHub sends them back to callback.
+func (c *Client) People(clientID, clientSecret, callback string) *People {
+	return &People{client: c, oauth: oauth2.Config{
+		ClientID: clientID, ClientSecret: clientSecret, RedirectURL: callback,
+		Endpoint: oauth2.Endpoint{
+			AuthURL:   c.urls.web.JoinPath("login/oauth/authorize").String(),
+			TokenURL:  c.urls.web.JoinPath("login/oauth/access_token").String(),
+			AuthStyle: oauth2.AuthStyleInParams,
+		},
+	}}
+}
+
+// AuthorizeURL returns the page on which a person agrees to sign in.
+func (p *People) AuthorizeURL(state, verifier string) string {
+	return p.oauth.AuthCodeURL(state, oauth2.S256ChallengeOption(verifier))
+}
+
+// SignIn exchanges the code that a person came back with. The refresh token is
+// dropped: it would last for months.
+func (p *People) SignIn(ctx context.Context, code, verifier string) (login, token string, err error) {
+	exchange, cancel := context.WithTimeout(context.WithValue(ctx, oauth2.HTTPClient, p.client.downloads), requestTimeout)
+	defer cancel()
+	granted, err := p.oauth.Exchange(exchange, code, oauth2.VerifierOption(verifier))
+	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok && refusal.ErrorCode != "" {
+		return "", "", failure.New(failure.User, "GitHub refused the sign-in ("+refusal.ErrorCode+").",
+			"Sign in again. If it keeps failing, the operator should check the App's client secret and callback URL.")
+	}
+	if err != nil {
+		return "", "", failure.Wrap(err, failure.Transient, "GitHub did not answer the sign-in.", "Sign in again in a moment.")
+	}
+	login, err = call(ctx, p.session(granted.AccessToken), "learn who signed in", func(api *gh.Client) (string, error) {
+		user, _, err := api.Users.Get(ctx, "")
+		return user.GetLogin(), err
+	})
+	return login, granted.AccessToken, err
+}
+
+// Rights says, for each of the App's repositories that a token's owner has been
+// given access to, whether they can write to it.
+func (p *People) Rights(ctx context.Context, token string) (map[int64]bool, error) {
+	var revoked bool
+	rights, err := call(ctx, p.session(token), "list your repositories", func(api *gh.Client) (map[int64]bool, error) {
+		rights, err := readRights(ctx, api)
+		revoked = status(err) == http.StatusUnauthorized
+		return rights, err
+	})
+	if revoked {
+		return nil, ErrRevoked
+	}
+	return rights, err
+}
+
+func (p *People) session(token string) *session {
+	return &session{connect: func() (*gh.Client, error) { return p.client.api(p.client.transport).WithAuthToken(token), nil }}
+}
+
+func readRights(ctx context.Context, api *gh.Client) (map[int64]bool, error) {
+	installations, err := all(func(page gh.ListOptions) ([]*gh.Installation, *gh.Response, error) {
+		return api.Apps.ListUserInstallations(ctx, &page)
+	})
+	if err != nil {
+		return nil, err
+	}
+	rights := map[int64]bool{}
+	for _, installation := range installations {
+		if installation.SuspendedAt != nil {
+			continue
+		}
+		repos, err := reposOfPerson(ctx, api, installation.GetID())
+		if err != nil {
+			return nil, err
+		}
+		for _, repo := range repos {
+			rights[repo.GetID()] = repo.GetPermissions()["push"]
+		}
+	}
+	return rights, nil
+}
+
+func reposOfPerson(ctx context.Context, api *gh.Client, installation int64) ([]*gh.Repository, error) {
+	first, resp, err := api.Apps.ListUserRepos(ctx, installation, &gh.ListOptions{PerPage: pageSize})
+	if err != nil {
+		return nil, err
+	}
+	rest := pool.NewWithResults[[]*gh.Repository]().WithContext(ctx).WithCancelOnError().WithFirstError().WithMaxGoroutines(pagesAtOnce)
+	for page := 2; page <= resp.LastPage; page++ {
+		rest.Go(func(ctx context.Context) ([]*gh.Repository, error) {
+			list, _, err := api.Apps.ListUserRepos(ctx, installation, &gh.ListOptions{PerPage: pageSize, Page: page})
+			if err != nil {
+				return nil, err
+			}
+			return list.Repositories, nil
+		})
+	}
+	pages, err := rest.Wait()
+	return slices.Concat(append(pages, first.Repositories)...), err
+}
