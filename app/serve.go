@@ -16,7 +16,6 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/sourcegraph/conc/pool"
 
-	"github.com/moltenhub-app/moltenhub/app/api"
 	"github.com/moltenhub-app/moltenhub/handlers"
 	"github.com/moltenhub-app/moltenhub/runner/queue"
 )
@@ -58,11 +57,13 @@ func (c *serveCommand) Run(ctx context.Context) error {
 		return err
 	}
 
+	front, err := p.front(ctx, hooks)
+	if err != nil {
+		return err
+	}
 	mux := http.NewServeMux()
 	mux.Handle("POST /api/github/hook", hooks.Hook(p.queue))
-	api.Register(mux, api.Options{AdminToken: cfg.AdminToken, Store: p.Store, Deliveries: hooks, Ready: func(request context.Context) error {
-		return errors.Join(ctx.Err(), p.db.Ping(request))
-	}})
+	mux.Handle("/", front)
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", cfg.Server.Listen())
 	if err != nil {
 		return exitError{fmt.Errorf("%w; change server.address or server.port", err), exitConfig}
