@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/moltenhub-app/moltenhub/runner/checks"
 	"github.com/moltenhub-app/moltenhub/runner/failure"
@@ -16,14 +17,24 @@ type remedy int
 
 const (
 	reporting remedy = iota // the base branch is to blame
+	comparing               // the base branch has yet to finish the same check
 	rerunning
 	repairing
 )
 
+// maxComparison bounds the wait for the base branch's own result.
+const maxComparison = 15 * time.Minute
+
+// nextComparison returns when to read the base branch's checks again. Their
+// events wake nobody, since no task watches that commit.
+func nextComparison(since, now time.Time) time.Time {
+	return now.Add(max(250*time.Millisecond, now.Sub(since)/4))
+}
+
 // blame finds out whose fault a red verdict is, before a repair is paid for.
 func (r *run) blame(ctx context.Context, target *task.Target) (remedy, error) {
 	watch := &target.Watch
-	if !r.task.MayRepair(target) {
+	if target.Branch == "" || !r.task.AnswersForChecks(target) {
 		return 0, failure.New(failure.User, fmt.Sprintf("The checks are red: %s.", report.Checks(watch.Verdict.Failed)),
 			"A person's pull request is repaired only on request: use `/agent fix the build`.")
 	}
@@ -38,6 +49,10 @@ func (r *run) blame(ctx context.Context, target *task.Target) (remedy, error) {
 				watch.BaseFails = append(watch.BaseFails, check.Name)
 			}
 		}
+		if slices.ContainsFunc(watch.Faults(), base.Awaits) && time.Since(watch.Blamed) < maxComparison {
+			return comparing, nil
+		}
+		watch.BaseHead = ""
 	}
 
 	// Jobs are often cancelled because a sibling failed, so real failures come first.
@@ -54,18 +69,24 @@ func (r *run) blame(ctx context.Context, target *task.Target) (remedy, error) {
 	ok, err := r.rerun(ctx, target, watch.Verdict.Failed)
 	if err == nil && !ok {
 		err = failure.New(failure.Infrastructure,
-			fmt.Sprintf("CI did not get to judge the change: %s was cancelled or lost its runner.", report.Checks(watch.Verdict.Failed)),
+			fmt.Sprintf("CI did not get to judge the change: %s was cancelled or could not run, and the App cannot run it again.", report.Checks(watch.Verdict.Failed)),
 			"Re-run it, then use `/agent retry`.")
 	}
 	return rerunning, err
 }
 
+// baseChecks reads the checks of the base branch. A comparison keeps to the
+// commit that it began with, or a busy branch would never let it end.
 func (r *run) baseChecks(ctx context.Context, target *task.Target) (checks.Snapshot, error) {
-	tip, err := r.tip(ctx, target, target.Base)
-	if err != nil {
-		return checks.Snapshot{}, err
+	watch := &target.Watch
+	if watch.BaseHead == "" {
+		tip, err := r.tip(ctx, target, target.Base)
+		if err != nil {
+			return checks.Snapshot{}, err
+		}
+		watch.BaseHead, watch.Blamed = tip, time.Now()
 	}
-	return r.github(target).Checks(ctx, tip)
+	return r.github(target).Checks(ctx, watch.BaseHead)
 }
 
 // rerun runs checks again. It reports false if one has had its re-run, or is
@@ -81,7 +102,9 @@ func (r *run) rerun(ctx context.Context, target *task.Target, failed []checks.Ch
 		}
 		watch.Reran = append(watch.Reran, check)
 	}
-	watch.Verdict = checks.Verdict{Outcome: checks.Running}
+	if len(failed) > 0 {
+		watch.Verdict = checks.Verdict{Outcome: checks.Running}
+	}
 	return true, nil
 }
 

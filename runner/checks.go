@@ -17,9 +17,6 @@ import (
 const (
 	// maxPoll is the longest pause between two looks at CI.
 	maxPoll = 15 * time.Minute
-	// GitHub works out mergeability in the background, and no event says when.
-	firstUnsure = 100 * time.Millisecond
-	maxUnsure   = 7
 
 	afterRed = "Push a fix, give the agent a hint with `/agent`, or use `/agent retry` for more attempts."
 )
@@ -46,14 +43,16 @@ func (r *run) watchChecks(ctx context.Context) (task.Move, error) {
 		if err != nil {
 			return task.Move{}, err
 		}
+		if !target.HasOpenPull() {
+			continue
+		}
 		watch := &target.Watch
+		if watch.Conflicts, err = r.conflicts(ctx, target, pull); err != nil {
+			return task.Move{}, err
+		}
 		switch outcome := watch.Verdict.Outcome; {
-		case !target.HasOpenPull():
-		case pull.Mergeable != nil && !*pull.Mergeable:
+		case watch.Conflicts:
 			return r.conflicted(target)
-		case pull.Mergeable == nil && watch.Unsure < maxUnsure:
-			waitFor(now.Add(firstUnsure<<watch.Unsure), report.Waiting(watch.Verdict))
-			watch.Unsure++
 		case outcome == checks.Running || outcome == checks.AwaitingApproval:
 			waitFor(r.nextLook(watch.Since, watch.Verdict.Deadline), report.Waiting(watch.Verdict))
 		case outcome == checks.TimedOut:
@@ -64,10 +63,15 @@ func (r *run) watchChecks(ctx context.Context) (task.Move, error) {
 			if err != nil {
 				return task.Move{}, err
 			}
-			if next == rerunning {
+			switch next {
+			case rerunning:
 				waitFor(r.nextLook(now, time.Time{}), report.Waiting(watch.Verdict))
+			case comparing:
+				waitFor(nextComparison(watch.Blamed, now), "The base branch is still running the check that failed, and may fail it too.")
+			case repairing:
+				repairs = true
+			case reporting:
 			}
-			repairs = repairs || next == repairing
 		}
 	}
 	switch {
@@ -109,7 +113,7 @@ func (r *run) look(ctx context.Context, target *task.Target) (pull github.Pull, 
 		if err != nil {
 			return pull, err
 		}
-		target.Base = pull.BaseRef
+		target.Base, target.Watch.BaseHead = pull.BaseRef, ""
 		target.MoveTo(head, time.Now())
 		if pull.HeadSHA != head {
 			pull.Mergeable = nil
@@ -167,16 +171,6 @@ func (r *run) nextLook(since, deadline time.Time) time.Time {
 		return deadline
 	}
 	return at
-}
-
-// conflicted follows a pull request that cannot be merged, on which CI does not start.
-func (r *run) conflicted(target *task.Target) (task.Move, error) {
-	if !r.task.MayRepair(target) {
-		return task.Move{}, failure.New(failure.User, "The pull request conflicts with its base, so its checks cannot run.",
-			"Resolve the conflicts, or ask with `/agent resolve the conflicts`.")
-	}
-	target.Watch.Conflicts = true
-	return r.toRepair(task.FixConflicts), nil
 }
 
 // pullGone ends a task whose pull requests were closed without an event saying so.

@@ -17,6 +17,7 @@ func (r *run) followUp(ctx context.Context) (task.Move, error) {
 	if err := r.catchUp(ctx); err != nil {
 		return task.Move{}, err
 	}
+	r.showNow(ctx)
 	return r.instruct(ctx)
 }
 
@@ -51,17 +52,22 @@ func (r *run) instruct(ctx context.Context) (task.Move, error) {
 		orders, err = r.withRemarks(ctx, t.Unheard())
 		return err
 	})
-	if target := t.Primary(); t.Kind == task.Change && target.HasPull() && t.AskedForRepair() {
-		work.Go(func(ctx context.Context) error {
-			verdict, err := r.verdict(ctx, target)
-			if err == nil {
-				failures, err = r.evidence(ctx, target, verdict.Failed)
-			}
+	target := t.Primary()
+	changesPull := t.Kind == task.Change && target.HasOpenPull() && !target.HasWork()
+	if changesPull && t.AnswersForChecks(target) {
+		work.Go(func(ctx context.Context) (err error) {
+			failures, err = r.standingFailures(ctx, target)
 			return err
 		})
 	}
 	if err := work.Wait(); err != nil {
 		return task.Move{}, err
+	}
+	// Git is read-only to the agent, so it can resolve only a merge that the server has begun.
+	if changesPull && target.Branch != "" && t.AskedToResolve() {
+		if _, err := r.mergeBase(ctx, 0, true); err != nil {
+			return task.Move{}, err
+		}
 	}
 	t.Heard = len(t.Orders)
 	switch t.Kind {
@@ -75,9 +81,23 @@ func (r *run) instruct(ctx context.Context) (task.Move, error) {
 		for _, target := range t.Targets {
 			target.Repairs, target.Merges = 0, 0
 		}
-		continues := t.Primary().HasPull() || t.HasWork()
-		return r.setTurn(ctx, task.Implement, prompt.Implement(prompt.Work{Orders: orders, Failures: failures, Continues: continues})), nil
+		return r.setTurn(ctx, task.Implement, prompt.Implement(prompt.Work{
+			Orders: orders, Failures: failures, Conflicts: conflictedFiles(t, 0), Continues: target.HasPull() || t.HasWork(),
+		})), nil
 	}
+}
+
+// standingFailures returns the evidence of the checks that fail on a target's head.
+func (r *run) standingFailures(ctx context.Context, target *task.Target) ([]checks.Evidence, error) {
+	verdict, err := r.verdict(ctx, target)
+	if err != nil || len(verdict.Failed) == 0 {
+		return nil, err
+	}
+	// The head is older than this task's watch on it, so its grace is over.
+	if len(verdict.Pending) == 0 {
+		target.Watch.Verdict = checks.Verdict{Outcome: checks.Red, Failed: verdict.Failed, Passed: verdict.Passed}
+	}
+	return r.evidence(ctx, target, verdict.Failed)
 }
 
 // setTurn stages a prompt for the agent step.

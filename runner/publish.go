@@ -162,8 +162,9 @@ func (r *run) offer(ctx context.Context) (task.Move, error) {
 		return task.Move{}, err
 	}
 	r.put(ctx, store.Patch, []byte(patch.String()))
-	if target.Patch = ""; patch.Len() <= report.MaxPatch {
-		target.Patch = r.opts.Secrets.Redact(patch.String())
+	// With a secret blanked out, it would not apply.
+	if target.Patch = ""; patch.Len() <= report.MaxPatch && r.opts.Secrets.Redact(patch.String()) == patch.String() {
+		target.Patch = report.Patch(patch.String())
 	}
 	return task.Finish(task.Offered, ""), nil
 }

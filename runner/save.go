@@ -99,7 +99,11 @@ func (r *run) nothingToPublish(ctx context.Context, result task.Result) (task.Mo
 		return task.Go(task.StepChecks), nil
 	}
 
-	// Git is read-only to the agent, so an order to resolve conflicts ends up here.
+	if result.Outcome == task.Unrelated && len(t.Primary().Watch.Faults()) > 0 {
+		t.Step = task.StepChecks
+		return r.rerunUnrelated(ctx, said)
+	}
+	// What keeps CI from passing may be a conflict, which the agent cannot see.
 	for n, target := range t.Targets {
 		if t.MayRepair(target) {
 			if conflicts, err := r.mergeBase(ctx, n, true); err != nil || conflicts {

@@ -18,7 +18,10 @@ func (r *Runner) Signal(ctx context.Context, s task.Signal) error {
 	case task.PullClosed:
 		return r.closePull(ctx, s.Repo, s.Number, task.Closed)
 	case task.PullMerged:
-		return r.closePull(ctx, s.Repo, s.Number, task.Merged)
+		if err := r.closePull(ctx, s.Repo, s.Number, task.Merged); err != nil {
+			return err
+		}
+		return r.recallConflicted(ctx, s.Repo)
 	default:
 		_, err := r.each(ctx, sel, func(tx store.Tx, t *task.Task) error { return r.wake(ctx, tx, t) })
 		return err
@@ -35,6 +38,12 @@ func (r *Runner) Stop(ctx context.Context, sel task.Selector, reason string) ([]
 // end ends a task from outside. Saving it advances its version, which shuts
 // out the worker even before the interruption reaches it.
 func (r *Runner) end(ctx context.Context, tx store.Tx, t *task.Task, move task.Move) error {
+	// Those who gave the latest orders are owed an answer too.
+	joined, err := tx.Joined(ctx, t)
+	if err != nil {
+		return err
+	}
+	t.Orders = append(t.Orders, joined...)
 	*t = *t.After(move, time.Now())
 	if err := r.queue.Interrupt(ctx, tx.DB, taskKey+t.ID); err != nil {
 		return err
@@ -52,10 +61,13 @@ func (r *Runner) closePull(ctx context.Context, repo int64, number int, state ta
 		if err := r.release(ctx, tx, t); err != nil {
 			return err
 		}
-		if t.Status.Ended() {
-			return tx.Save(ctx, t)
+		if !t.Status.Ended() {
+			return r.end(ctx, tx, t, t.PullEnding())
 		}
-		return r.end(ctx, tx, t, t.PullEnding())
+		if err := tx.Save(ctx, t); err != nil {
+			return err
+		}
+		return r.announce(ctx, tx, t)
 	})
 	return err
 }

@@ -93,8 +93,9 @@ func link(ctx context.Context, tx store.Tx, t *task.Task) (rival *task.Task, err
 	}
 	target := t.Primary()
 	for _, other := range earlier {
-		if was := other.Primary(); other.Kind == task.Change && was.GitHub.ID == target.GitHub.ID && was.Pull.Own && was.Pull.State == task.Open {
+		if was := other.Primary(); other.Kind == task.Change && was.GitHub.ID == target.GitHub.ID && was.Pull.Own && was.Pull.State != task.Merged {
 			target.Issue, target.Pull = was.Issue, was.Pull
+			target.Pull.State = task.Open // a closed one may have been reopened, which preparing finds out
 			break
 		}
 	}

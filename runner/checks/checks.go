@@ -109,9 +109,16 @@ func (s Snapshot) Latest(name string) (Check, bool) {
 // too. Unlike [Snapshot.Latest], it tells same-named jobs of different
 // workflows apart.
 func (s Snapshot) Fails(other Check) bool {
-	return slices.ContainsFunc(s.current().Checks, func(c Check) bool {
-		return c.State == Failure && c.AppID == other.AppID && c.Workflow == other.Workflow && strings.EqualFold(c.Name, other.Name)
-	})
+	return slices.ContainsFunc(s.current().Checks, func(c Check) bool { return c.State == Failure && c.sameAs(other) })
+}
+
+// Awaits reports whether a check of another commit is under way on this one.
+func (s Snapshot) Awaits(other Check) bool {
+	return slices.ContainsFunc(s.current().Checks, func(c Check) bool { return c.State == Pending && c.sameAs(other) })
+}
+
+func (c Check) sameAs(other Check) bool {
+	return c.AppID == other.AppID && c.Workflow == other.Workflow && strings.EqualFold(c.Name, other.Name)
 }
 
 // current drops whatever has been replaced and sorts the rest by name. A new

@@ -24,6 +24,8 @@ type Verdict struct {
 	Failed  []Check `json:"failed,omitempty"`
 	// Pending names what has not finished, and required checks that are missing.
 	Pending []string `json:"pending,omitempty"`
+	// Missing are the required checks among them, of which there is no sign.
+	Missing []string `json:"missing,omitempty"`
 	Passed  int      `json:"passed,omitempty"`
 	// Deadline is when time alone would change the outcome; zero if never.
 	Deadline time.Time `json:"deadline,omitzero"`
@@ -37,7 +39,7 @@ func Judge(s Snapshot, p Policy, since, now time.Time) Verdict {
 	in := p.scope(s)
 	missing := in.missing(in.required)
 
-	v := Verdict{Pending: slices.Clone(missing)}
+	v := Verdict{Pending: slices.Clone(missing), Missing: missing}
 	var running, unapproved bool
 	for _, c := range in.counted() {
 		switch {
@@ -70,10 +72,11 @@ func Judge(s Snapshot, p Policy, since, now time.Time) Verdict {
 		return v.until(graceEnds, Running, now)
 	case len(v.Failed) > 0:
 		v.Outcome = Red
+	case len(missing) > 0:
+		// Silence is not "no CI" on a branch that cannot be merged into without it.
+		return v.until(timeout, Running, now)
 	case len(in.checks) == 0:
 		v.Outcome = NoCI
-	case len(missing) > 0:
-		return v.until(timeout, Running, now)
 	default:
 		v.Outcome = Green
 	}

@@ -151,7 +151,7 @@ func TestJudge(t *testing.T) {
 		},
 		"required checks, but no CI starts": {
 			policy: Policy{Required: require("test")}, after: grace,
-			want: verdict{Outcome: NoCI, Pending: []string{"test"}},
+			want: verdict{Outcome: Running, Pending: []string{"test"}, Deadline: timeout},
 		},
 		"running for too long": {
 			checks: []Check{job(1, 1, "test", Pending)}, after: timeout,

@@ -81,6 +81,8 @@ type Work struct {
 	Orders []Order
 	// Failures are the checks that fail on the commit in the checkout.
 	Failures []checks.Evidence
+	// Conflicts are the files that a merge has left unresolved in the checkout.
+	Conflicts []string
 	// Continues is set when there is earlier work to build on.
 	Continues bool
 }

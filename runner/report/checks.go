@@ -37,10 +37,24 @@ func Verdict(v checks.Verdict) string {
 
 // Waiting says why a task waits for CI.
 func Waiting(v checks.Verdict) string {
-	if v.Outcome == checks.AwaitingApproval {
+	switch {
+	case v.Outcome == checks.AwaitingApproval:
 		return "The checks will not start until someone approves their run."
+	case len(v.Missing) > 0:
+		return fmt.Sprintf("The base branch requires checks that have not started: %s.", Names(v.Missing))
+	case len(v.Pending) == 0:
+		return "More checks may yet start."
 	}
 	return "The checks have not finished."
+}
+
+// unheard tells of the orders that joined a task too late for its agent.
+func unheard(t *task.Task) string {
+	late := len(t.Orders) - max(t.Heard, 1)
+	if late == 0 || !t.Status.Ended() || !t.Primary().HasOpenPull() && t.Primary().HasPull() {
+		return ""
+	}
+	return fmt.Sprintf("The agent has not seen the last %s. `/agent retry` carries on with all of them.", count(late, "instruction"))
 }
 
 // Checks lists checks by name.

@@ -24,6 +24,7 @@ func Comment(v View) string {
 	return paragraphs(
 		"**"+Headline(t)+".** "+t.Note,
 		explanation(t.Failure),
+		unheard(t),
 		reply(t),
 		progress(t),
 		section("Notes", t.Warnings, maxListed, func(warning string) string { return warning }),
@@ -126,16 +127,16 @@ func offer(t *task.Task) string {
 		why = "The App cannot push to a fork."
 	}
 	if target.Patch == "" {
-		return fmt.Sprintf("%s The patch is too large for a comment; the operator can fetch it from `/api/tasks/%s/patch`.", why, t.ID)
+		return fmt.Sprintf("%s The patch is too large for a comment, or shows a secret; the operator can fetch it from `/api/tasks/%s/patch`.", why, t.ID)
 	}
-	return paragraphs(fmt.Sprintf("%s Apply this to %s with `git apply`:", why, short(target.Head)), markdown.Fence("diff", target.Patch))
+	return fmt.Sprintf("%s The patch is for %s. %s", why, short(target.Head), target.Patch)
 }
 
 // progress lists what has been published and what CI and the review said.
 func progress(t *task.Task) string {
 	var lines []string
 	for _, target := range t.Targets {
-		if t.Kind != task.Change || target.Pushes == 0 {
+		if t.Kind != task.Change || target.Pushes == 0 && target.Watch.Verdict.Outcome == "" {
 			continue
 		}
 		if target.HasPull() {

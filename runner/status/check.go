@@ -37,7 +37,7 @@ func (r *Reporter) checkRuns(view report.View, posts map[string]store.Post) []wi
 		}
 		add := func(head string, run github.CheckRun) {
 			run.Name, run.Head, run.ExternalID, run.DetailsURL = report.CheckName, head, view.Task.ID, view.URL
-			w := wish{slot: checkSlot(n, head), content: fmt.Sprint(run), write: func(ctx context.Context, id int64) (int64, error) {
+			w := wish{slot: checkSlot(n, head), content: fmt.Sprint(run), phase: phase(view.Task), write: func(ctx context.Context, id int64) (int64, error) {
 				// Only an App can make check runs.
 				if me, err := r.github.Identity(ctx); err != nil || me.AppID == 0 {
 					return 0, err

@@ -14,11 +14,14 @@ const ended = "ended"
 
 // phase names the turning point at which a task stands, or is "" in between.
 func phase(t *task.Task) string {
+	target := t.Primary()
 	switch {
 	case t.Status.Ended():
 		return ended
 	case t.Status == task.Waiting:
-		return fmt.Sprint(t.Step, " ", t.Primary().Head, " ", t.Primary().Watch.Verdict.Outcome)
+		return fmt.Sprint(t.Step, " ", target.Head, " ", target.Watch.Verdict.Outcome)
+	case t.Status == task.Running && t.Step == task.StepAgent && (t.Heard > 1 || target.Repairs+target.Merges > 0):
+		return fmt.Sprint("turn ", t.Heard, target.Repairs, target.Merges)
 	}
 	return ""
 }

@@ -73,6 +73,9 @@ func (t *Task) Setback(f *failure.Error, now time.Time) Move {
 // to the agent come before publishing, waiting for checks and finishing.
 func (t Task) After(m Move, now time.Time) *Task {
 	if t.Kind == Change && len(t.Unheard()) > 0 && t.yields(m) {
+		if m.status == Failed {
+			t.Warn("Before the latest instruction: " + m.failure.Cause)
+		}
 		m = Go(StepFollowUp)
 	}
 	t.Timeline = slices.Clone(t.Timeline)
@@ -112,6 +115,8 @@ func (t *Task) yields(m Move) bool {
 		return t.Primary().Pull.State == Open
 	case Waiting:
 		return m.failure == nil && t.Step.Watches()
+	case Failed: // the new orders may be the cure
+		return t.Step.Watches() || t.Step == StepRepair
 	default:
 		return m.step == StepPublish || m.step == StepReview || m.step.Watches()
 	}

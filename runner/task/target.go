@@ -33,7 +33,7 @@ type Target struct {
 
 	Work  Work  `json:"work,omitzero"`
 	Watch Watch `json:"watch,omitzero"`
-	// Patch is the work as a diff, when it could not be pushed and fits a comment.
+	// Patch is the work as a comment shows it, when it could not be pushed and fits one.
 	Patch string `json:"patch,omitempty"`
 
 	Repairs int `json:"repairs,omitempty"` // of failed checks
@@ -84,10 +84,11 @@ type Watch struct {
 	Reran []checks.Check `json:"reran,omitempty"`
 	// BaseFails are the failed checks that the base branch fails too.
 	BaseFails []string `json:"base_fails,omitempty"`
-	// Conflicts is set while GitHub's word that the head cannot be merged is unanswered.
+	// BaseHead is the base's commit whose result has been awaited since Blamed.
+	BaseHead string    `json:"base_head,omitempty"`
+	Blamed   time.Time `json:"blamed,omitzero"`
+	// Conflicts is set from word that the head cannot be merged until the base is merged in.
 	Conflicts bool `json:"conflicts,omitempty"`
-	// Unsure counts the times GitHub had not yet worked out mergeability.
-	Unsure int `json:"unsure,omitempty"`
 }
 
 // Faults returns the failed checks that the change itself has to answer for.

@@ -18,7 +18,9 @@ var (
 	accents  = regexp.MustCompile(`\p{Mn}`)
 	nonWords = regexp.MustCompile(`[^a-z0-9]+`)
 	// A verb of mending close before a word for CI, or a wish for green.
-	repairWish = regexp.MustCompile(`(?i)\b(fix|repair|resolve)\b(\W+\w+){0,3}\W+(builds?|ci|conflicts?|checks?|pipelines?|lint(er)?|tests?)\b|\b(make|get|turn)\b(\W+\w+){0,3}\W+(green|pass(ing)?)\b`)
+	repairWish = regexp.MustCompile(`(?i)\b(fix|repair|resolve)\b(\W+\w+){0,3}\W+(builds?|ci|checks?|pipelines?|lint(er)?|tests?)\b|\b(make|get|turn)\b(\W+\w+){0,3}\W+(green|pass(ing)?)\b`)
+	// The same for a conflict.
+	resolveWish = regexp.MustCompile(`(?i)\b(fix|repair|resolve|solve)\b(\W+\w+){0,3}\W+conflicts?\b`)
 )
 
 // BranchName returns the task's nth choice of a branch name, counting from 1.
@@ -44,14 +46,23 @@ func Slug(words string) string {
 	return strings.TrimRight(s[:min(len(s), maxSlug)], "-")
 }
 
-// AskedForRepair reports whether anyone asked in so many words for CI or a
-// conflict to be mended, which is what allows repairs on a person's own pull request.
-func (t *Task) AskedForRepair() bool {
-	return slices.ContainsFunc(t.Orders, func(o Order) bool { return repairWish.MatchString(o.Text) })
+// AskedForRepair reports whether anyone asked in so many words for CI to be mended.
+func (t *Task) AskedForRepair() bool { return says(t.Orders, repairWish) }
+
+// AskedToResolve reports whether an order that the agent has yet to hear asks
+// for conflicts to be resolved.
+func (t *Task) AskedToResolve() bool { return says(t.Unheard(), resolveWish) }
+
+func says(orders []Order, wish *regexp.Regexp) bool {
+	return slices.ContainsFunc(orders, func(o Order) bool { return wish.MatchString(o.Text) })
 }
 
-// MayRepair reports whether the task may spend on making target's pull request
-// green and mergeable.
+// AnswersForChecks reports whether failed checks on target's pull request are
+// the task's business. On a person's own, they are only on request.
+func (t *Task) AnswersForChecks(target *Target) bool { return target.Pull.Own || t.AskedForRepair() }
+
+// MayRepair reports whether the task may push to target's pull request to make
+// it mergeable. CI does not start on a conflict, so a wish for green covers that.
 func (t *Task) MayRepair(target *Target) bool {
-	return target.HasPull() && target.Branch != "" && (target.Pull.Own || t.AskedForRepair())
+	return target.HasPull() && target.Branch != "" && (t.AnswersForChecks(target) || says(t.Orders, resolveWish))
 }

@@ -1,0 +1,76 @@
+package runner
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/runner/store"
+	"github.com/moltenhub-app/moltenhub/runner/task"
+)
+
+// maxRecall bounds how many of a repository's changes are looked through after a merge.
+const maxRecall = 200
+
+// recallConflicted follows a merge, which may have put the App's other pull
+// requests in conflict. No event says so, and GitHub's own answer lags, so git
+// is asked. Only the tasks that have a conflict to resolve are disturbed.
+func (r *Runner) recallConflicted(ctx context.Context, repo int64) error {
+	tasks, err := r.store.Tasks(ctx, task.Selector{Repo: repo, Kind: task.Change}, maxRecall)
+	if err != nil {
+		return err
+	}
+	standing := task.Standing(tasks, repo)
+	if len(standing) == 0 {
+		return nil
+	}
+	const heads = "refs/heads/"
+	var refs []string
+	for _, one := range standing {
+		refs = append(refs, heads+one.Target.Branch, heads+one.Target.Base)
+	}
+	mirror := r.mirror(standing[0].Target)
+	tips, err := mirror.Fetch(ctx, refs...)
+	if err != nil {
+		return err
+	}
+	for _, one := range standing {
+		head, base := tips[heads+one.Target.Branch], tips[heads+one.Target.Base]
+		if head == "" || base == "" {
+			continue
+		}
+		_, files, err := mirror.Merge(ctx, head, base)
+		if failure.Is(err, failure.User) {
+			zerolog.Ctx(ctx).Warn().Err(err).Str("task", one.Task.ID).Msg("a pull request cannot be compared with its base")
+			continue
+		}
+		if err == nil && len(files) > 0 {
+			err = r.recall(ctx, repo, one.Target.Pull.Number)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// recall sends the task that stands for a pull request back to its checks. It
+// is chosen again, since an order may have come in the meantime.
+func (r *Runner) recall(ctx context.Context, repo int64, pull int) error {
+	return r.store.Write(ctx, func(tx store.Tx) error {
+		newest, err := tx.Tasks(ctx, task.Selector{Repo: repo, Number: pull, Kind: task.Change}, recentTasks)
+		if err != nil {
+			return err
+		}
+		standing := task.Standing(newest, repo)
+		i := slices.IndexFunc(standing, func(one task.Holder) bool { return one.Target.Pull.Number == pull })
+		if i < 0 {
+			return nil
+		}
+		standing[i].Recall(time.Now())
+		return r.restart(ctx, tx, standing[i].Task)
+	})
+}
