@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 
+	"github.com/moltenhub-app/moltenhub/runner/checks"
 	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/github"
 	"github.com/moltenhub-app/moltenhub/runner/markdown"
@@ -33,6 +34,7 @@ func (r *run) conflicts(ctx context.Context, target *task.Target, pull github.Pu
 
 // conflicted follows a pull request that cannot be merged, on which CI does not start.
 func (r *run) conflicted(target *task.Target) (task.Move, error) {
+	target.Watch.Verdict = checks.Verdict{Outcome: checks.Conflicted}
 	if !r.task.MayRepair(target) {
 		return task.Move{}, failure.New(failure.User, "The pull request conflicts with its base, so its checks cannot run.",
 			"Resolve the conflicts, or ask with `/agent resolve the conflicts`.")

@@ -16,6 +16,8 @@ const (
 	AwaitingApproval Outcome = "awaiting approval"
 	NoCI             Outcome = "no ci"
 	TimedOut         Outcome = "timed out"
+	// Conflicted is the caller's to give: CI does not start on a head that cannot be merged.
+	Conflicted Outcome = "conflicted"
 )
 
 // Verdict is an outcome and the reasons for it.

@@ -28,6 +28,8 @@ func Verdict(v checks.Verdict) string {
 		return "no CI reported"
 	case checks.AwaitingApproval:
 		return "waiting for approval"
+	case checks.Conflicted:
+		return "held up by a conflict with the base"
 	}
 	if len(v.Pending) == 0 {
 		return string(v.Outcome)
@@ -54,7 +56,7 @@ func unheard(t *task.Task) string {
 	if late == 0 || !t.Status.Ended() || !t.Primary().HasOpenPull() && t.Primary().HasPull() {
 		return ""
 	}
-	return fmt.Sprintf("The agent has not seen the last %s. `/agent retry` carries on with all of them.", count(late, "instruction"))
+	return fmt.Sprintf("Not carried out yet: %s that joined this task. `/agent retry` takes up everything that was asked.", count(late, "instruction"))
 }
 
 // Checks lists checks by name.
