@@ -3,13 +3,13 @@ package runner
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/moltenhub-app/moltenhub/runner/checks"
 	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/github"
 	"github.com/moltenhub-app/moltenhub/runner/review"
+	"github.com/moltenhub-app/moltenhub/runner/settings"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 )
 
@@ -36,17 +36,12 @@ func (r *run) merge(ctx context.Context) (task.Move, error) {
 		return task.Finish(task.Published, "Not merged. "+reason), nil
 	}
 
-	if ok, missing := review.MayMerge(facts); !ok {
+	if ok, obstacle := review.MayMerge(facts); !ok {
 		watch := target.Watch
-		facts.Green = facts.Green || watch.Verdict.Outcome == checks.Running || watch.Verdict.Outcome == checks.AwaitingApproval
-		facts.Votes = append(facts.Votes, review.Vote{Writer: true, State: "APPROVED", Commit: facts.Head, At: time.Now()})
-		if hope, reason := review.MayMerge(facts); !hope {
-			return refuse(reason)
+		if !obstacle.Passing || time.Since(watch.Since) > checks.MaxWait {
+			return refuse(obstacle.Reason)
 		}
-		if time.Since(watch.Since) > checks.MaxWait {
-			return refuse(missing)
-		}
-		return task.Wait(r.nextLook(watch.Since, watch.Verdict.Deadline), "Not merged yet. "+missing), nil
+		return task.Wait(r.nextLook(watch.Since, watch.Verdict.Deadline), "Not merged yet. "+obstacle.Reason), nil
 	}
 	if concluded, err := r.reporter.Concluded(ctx, t); err != nil || !concluded {
 		return task.Wait(time.Now().Add(ownCheckPause), "Merging."), err
@@ -62,38 +57,64 @@ func (r *run) merge(ctx context.Context) (task.Move, error) {
 	return r.pullGone(ctx), nil
 }
 
+// mergeFacts reads everything afresh, the settings too: the wait may have been long.
 func (r *run) mergeFacts(ctx context.Context, target *task.Target) (review.MergeFacts, error) {
-	pull, err := r.look(ctx, target)
-	if err != nil {
+	var (
+		pull    github.Pull
+		votes   []review.Vote
+		current settings.Settings
+		ledger  *review.Ledger
+	)
+	// Read here, since look changes the target.
+	repo, where, number, board := r.github(target), target.GitHub, target.Pull.Number, r.board()
+	work := together(ctx)
+	work.Go(func(ctx context.Context) (err error) {
+		pull, err = r.look(ctx, target)
+		return err
+	})
+	work.Go(func(ctx context.Context) (err error) {
+		votes, err = readVotes(ctx, repo, number)
+		return err
+	})
+	work.Go(func(ctx context.Context) (err error) {
+		current, err = r.Settings(ctx, where)
+		return err
+	})
+	work.Go(func(ctx context.Context) (err error) {
+		// Another review may have found something since this task's last pass.
+		ledger, err = board.Ledger(ctx)
+		return err
+	})
+	if err := work.Wait(); err != nil {
 		return review.MergeFacts{}, err
 	}
-	repo := r.github(target)
-	reviews, err := repo.Reviews(ctx, target.Pull.Number)
+	target.Settings.Review.MergeMethod = current.Review.MergeMethod
+	passes, outcome := r.task.Passes, target.Watch.Verdict.Outcome
+	return review.MergeFacts{
+		Permitted: r.opts.Ceilings.AutoMerge, Enabled: current.Review.AutoMerge,
+		Open: pull.Open, Draft: pull.Draft, Fork: pull.Fork, OwnPull: target.Pull.Own, Head: target.Head,
+		Reviewed: passes.Reviewed, Retargeted: passes.Base != target.Base,
+		Clean: passes.Clean() && len(ledger.Open()) == 0, Unread: passes.Answer.Unread,
+		Green: outcome == checks.Green, Running: outcome == checks.Running || outcome == checks.AwaitingApproval,
+		Votes: votes,
+	}, nil
+}
+
+func readVotes(ctx context.Context, repo *github.Repo, number int) ([]review.Vote, error) {
+	reviews, err := repo.Reviews(ctx, number)
 	if err != nil {
-		return review.MergeFacts{}, err
+		return nil, err
 	}
 	var people []string
-	for _, one := range slices.DeleteFunc(slices.Clone(reviews), func(one github.Review) bool { return one.Bot }) {
-		people = append(people, one.Author)
+	for _, one := range reviews {
+		if !one.Bot {
+			people = append(people, one.Author)
+		}
 	}
 	writer, err := writers(ctx, repo, people)
-	if err != nil {
-		return review.MergeFacts{}, err
+	votes := make([]review.Vote, len(reviews))
+	for i, one := range reviews {
+		votes[i] = review.Vote{Author: one.Author, Bot: one.Bot, Writer: writer[one.Author], State: one.State, Commit: one.Commit, At: one.At}
 	}
-	// Another review may have found something since this task's last pass.
-	ledger, err := r.store.Ledger(ctx, target.GitHub.ID, target.Pull.Number)
-	if err != nil {
-		return review.MergeFacts{}, err
-	}
-	passes := r.task.Passes
-	facts := review.MergeFacts{
-		Permitted: r.opts.Ceilings.AutoMerge, Enabled: target.Settings.Review.AutoMerge,
-		Open: pull.Open, Draft: pull.Draft, Fork: pull.Fork, OwnPull: target.Pull.Own, Head: target.Head,
-		Reviewed: passes.Commit, Clean: passes.Clean() && len(ledger.Open()) == 0, Unread: passes.Answer.Unread,
-		Green: target.Watch.Verdict.Outcome == checks.Green,
-	}
-	for _, one := range reviews {
-		facts.Votes = append(facts.Votes, review.Vote{Author: one.Author, Bot: one.Bot, Writer: writer[one.Author], State: one.State, Commit: one.Commit, At: one.At})
-	}
-	return facts, nil
+	return votes, err
 }

@@ -3,17 +3,20 @@ package runner
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/runner/findings"
+	"github.com/moltenhub-app/moltenhub/runner/markdown"
 	"github.com/moltenhub-app/moltenhub/runner/prompt"
 	"github.com/moltenhub-app/moltenhub/runner/report"
 	"github.com/moltenhub-app/moltenhub/runner/review"
 	"github.com/moltenhub-app/moltenhub/runner/settings"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
-	"github.com/moltenhub-app/moltenhub/runner/workspace"
 )
 
 // The most of a diff, and of its file names, that go into a prompt. The
@@ -23,11 +26,20 @@ const (
 	maxPromptFiles = 2000
 )
 
+// scope is what a pass was given. It is an artifact.
+type scope struct {
+	Files []review.File `json:"files"`
+	// After is the last event of the transcript before the pass.
+	After int64 `json:"after"`
+}
+
+func (r *run) board() findings.Board { return findings.On(r.store, r.opts.GitHub, r.task.Primary()) }
+
 // wantsPass reports whether the App's own pull request is due a review pass.
 func (r *run) wantsPass() bool {
 	target, passes := r.task.Primary(), r.task.Passes
 	return target.Pull.Own && target.HasOpenPull() && target.Settings.Review.Level.Passes() > 0 &&
-		passes.Stopped == "" && passes.Commit != target.Head
+		passes.Stopped == "" && passes.Reviewed != target.Head
 }
 
 // setPass sets the turn for one review pass. The reviewer gets a new
@@ -39,70 +51,108 @@ func (r *run) setPass(ctx context.Context) (task.Move, error) {
 	pass := prompt.Pass{Number: t.Passes.Done + 1, Angle: angles[t.Passes.Done%len(angles)].Brief, Head: target.Head}
 	if t.Kind == task.Review {
 		pass.Focus = t.Orders[0].Text
+	} else {
+		// The task may have queued for long, and a newer commit is checked first.
+		if err := r.catchUp(ctx); err != nil || target.Head != pass.Head {
+			return task.Go(task.StepChecks), err
+		}
+		pass.Orders = t.Orders
 	}
 
-	var ledger *review.Ledger
+	var given scope
 	work := together(ctx)
 	work.Go(func(ctx context.Context) (err error) {
-		ledger, err = r.withDismissals(ctx, target)
+		given.Files, err = r.readChange(ctx, target, &pass)
 		return err
 	})
 	work.Go(func(ctx context.Context) error {
 		verdict, err := r.verdict(ctx, target)
-		pass.Checks = report.Verdict(verdict)
+		if pass.Checks = report.Verdict(verdict); len(target.Watch.BaseFails) > 0 {
+			pass.Checks += "; the base branch too fails " + report.Names(target.Watch.BaseFails)
+		}
 		return err
 	})
-	work.Go(func(ctx context.Context) error { return r.readChange(ctx, target, &pass) })
+	work.Go(func(ctx context.Context) (err error) {
+		given.After, err = r.store.LastEvent(ctx, t.ID)
+		return err
+	})
 	if !t.Subject.IsPull {
-		work.Go(func(ctx context.Context) error {
-			pull, err := r.github(target).Pull(ctx, target.Pull.Number)
-			pass.Description = pull.Title + "\n\n" + pull.Body
-			return err
-		})
+		work.Go(func(ctx context.Context) error { return r.readPull(ctx, target, &pass) })
 	}
 	if err := work.Wait(); err != nil {
 		return task.Move{}, err
 	}
-	for _, entry := range ledger.Entries {
-		if entry.State == review.Open {
-			pass.Open = append(pass.Open, entry)
-		} else {
-			pass.Settled = append(pass.Settled, entry)
-		}
+	data, err := json.Marshal(given)
+	if err != nil {
+		return task.Move{}, err
 	}
-	if changes := r.changedSince(ctx, target, ledger.Commit); len(changes) > 0 {
-		pass.Since = ledger.Commit
-		for _, change := range changes[:min(len(changes), maxPromptFiles)] {
-			pass.Changed = append(pass.Changed, change.Path)
-		}
-	}
+	r.put(ctx, store.Scope, data)
 
 	level := cmp.Or(settings.Level(t.Passes.Level), target.Settings.Review.Level)
 	t.Passes.Limit = max(1, min(level.Passes(), r.opts.Ceilings.ReviewLevel.Passes()))
-	t.Passes.Commit, t.Passes.MergeBase = target.Head, pass.MergeBase
+	t.Passes.Commit, t.Passes.Base, t.Passes.MergeBase = target.Head, target.Base, pass.MergeBase
 	r.dropWorkspace()
 	return r.setTurn(ctx, task.Inspect, prompt.Review(pass)), nil
 }
 
-// readChange fills in a pass's diff. It is made in the mirror, from the true
-// merge base, since GitHub's own is cut short for large pull requests.
-func (r *run) readChange(ctx context.Context, target *task.Target, pass *prompt.Pass) error {
-	base, err := r.tip(ctx, target, target.Base)
+// readPull fills in what the brief lacks when it is about an issue.
+func (r *run) readPull(ctx context.Context, target *task.Target, pass *prompt.Pass) error {
+	repo := r.github(target)
+	pull, err := repo.Pull(ctx, target.Pull.Number)
 	if err != nil {
 		return err
 	}
-	if pass.MergeBase, err = r.mirror(target).MergeBase(ctx, base, target.Head); err != nil {
+	pass.Description = pull.Title + "\n\n" + pull.Body
+	comments, err := repo.Comments(ctx, pull.Number)
+	if err != nil {
 		return err
+	}
+	pass.Discussion, _, err = r.admissible(ctx, repo, comments, task.Order{Requester: r.task.Requester(), At: time.Now()})
+	return err
+}
+
+// readChange fills in the findings so far and the diff, and returns the diff's
+// files. It is made in the mirror, from the true merge base, since GitHub's own
+// is cut short for large pull requests.
+func (r *run) readChange(ctx context.Context, target *task.Target, pass *prompt.Pass) (files []review.File, err error) {
+	dismissed := review.Dismissals(pass.Focus)
+	ledger, err := r.board().Dismiss(ctx, dismissed...)
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range slices.DeleteFunc(dismissed, ledger.Has) {
+		r.task.Warn("There is no finding " + markdown.Code(markdown.Line(id, 20)) + " to dismiss.")
+	}
+	pass.Open = ledger.Open()
+	pass.Settled = slices.DeleteFunc(slices.Clone(ledger.Entries), func(e review.Entry) bool { return e.State == review.Open })
+
+	// A further pass over the same commit reads the same diff.
+	if pass.MergeBase = r.task.Passes.MergeBase; r.task.Passes.Reviewed != target.Head {
+		base, err := r.tip(ctx, target, target.Base)
+		if err != nil {
+			return nil, err
+		}
+		if pass.MergeBase, err = r.mirror(target).MergeBase(ctx, base, target.Head); err != nil {
+			return nil, err
+		}
 	}
 	err = r.diff(ctx, target, pass.MergeBase, target.Head, func(diff io.Reader) (err error) {
-		pass.Diff, pass.Omitted, err = review.Excerpt(diff, maxPromptDiff)
+		pass.Diff, files, err = review.Excerpt(diff, maxPromptDiff, ledger.Coverage)
 		return err
 	})
-	if err == nil && pass.Diff == "" && len(pass.Omitted) == 0 {
-		return failure.New(failure.User, "The pull request changes nothing, so there is nothing to review.", "Push a change and ask again.")
+	if err != nil {
+		return nil, err
 	}
-	pass.Omitted = pass.Omitted[:min(len(pass.Omitted), maxPromptFiles)]
-	return err
+	if len(files) == 0 {
+		return nil, failure.New(failure.User, "The pull request changes nothing, so there is nothing to review.", "Push a change and ask again.")
+	}
+	_, omitted := ledger.Coverage.After(files, nil, review.Trail{})
+	pass.Omitted = omitted[:min(len(omitted), maxPromptFiles)]
+	if ledger.Commit != "" && ledger.Commit != target.Head {
+		changed := ledger.Coverage.Changed(files)
+		pass.Since, pass.Changed = ledger.Commit, changed[:min(len(changed), maxPromptFiles)]
+	}
+	return files, nil
 }
 
 // diff streams the diff between two commits or trees to read.
@@ -120,78 +170,4 @@ func (r *run) diff(ctx context.Context, target *task.Target, from, to string, re
 		return err
 	})
 	return work.Wait()
-}
-
-// changedSince lists the files that differ between an earlier head and the
-// present one. After a force push the earlier head may be gone for good, and
-// then the pass simply reads everything.
-func (r *run) changedSince(ctx context.Context, target *task.Target, earlier string) []workspace.FileChange {
-	if earlier == "" || earlier == target.Head {
-		return nil
-	}
-	changes, _ := r.mirror(target).Changed(ctx, earlier, target.Head)
-	return changes
-}
-
-// assess enters a pass in the pull request's ledger and decides whether the
-// loop goes on.
-func (r *run) assess(ctx context.Context) (task.Move, error) {
-	t := r.task
-	if t.Turn.Answer != "" {
-		if err := r.enterPass(ctx); err != nil {
-			return task.Move{}, err
-		}
-	}
-	if t.Kind == task.Review && t.Passes.Stopped == "" {
-		return task.Go(task.StepReview), nil
-	}
-	return task.Go(task.StepPost), nil
-}
-
-func (r *run) enterPass(ctx context.Context) error {
-	t, target := r.task, r.task.Primary()
-	answer, err := review.Parse(t.Turn.Answer)
-	if err != nil {
-		return err
-	}
-	rehearsal, err := r.store.Ledger(ctx, target.GitHub.ID, target.Pull.Number)
-	if err != nil {
-		return err
-	}
-	files := map[string][]byte{}
-	pass := review.Pass{Commit: t.Passes.Commit, Renames: map[string]string{}, Source: func(path string) []byte {
-		if _, read := files[path]; !read {
-			// A path that cannot be read costs the finding only its fingerprint.
-			files[path], _ = r.mirror(target).ReadFile(ctx, t.Passes.Commit, path)
-		}
-		return files[path]
-	}}
-	for _, change := range r.changedSince(ctx, target, rehearsal.Commit) {
-		if change.Status == workspace.Renamed {
-			pass.Renames[change.OldPath] = change.Path
-		}
-	}
-	// This reads the files, which keeps git out of the transaction below.
-	rehearsal.Apply(answer, pass)
-
-	before, repairs := t.Passes, t.Kind == task.Change
-	r.dropWorkspace()
-	t.Turn.Answer = ""
-	r.stage(func(tx store.Tx) error {
-		return tx.UpdateLedger(ctx, target.GitHub.ID, target.Pull.Number, func(ledger *review.Ledger) {
-			t.Passes = before.Record(answer, ledger.Apply(answer, pass), ledger, repairs)
-			if repairs || t.Passes.Stopped != "" {
-				// Claimed here, so that a review running beside this one cannot post them too.
-				t.Passes.New = ledger.Unposted()
-				for _, entry := range t.Passes.New {
-					ledger.MarkPosted(entry.ID)
-				}
-			}
-		})
-	})
-	return r.checkpoint(ctx)
-}
-
-func hasEntry(entries []review.Entry, id string) bool {
-	return slices.ContainsFunc(entries, func(e review.Entry) bool { return e.ID == id })
 }

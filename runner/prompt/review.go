@@ -1,6 +1,9 @@
 package prompt
 
-import "github.com/moltenhub-app/moltenhub/runner/review"
+import (
+	"github.com/moltenhub-app/moltenhub/runner/review"
+	"github.com/moltenhub-app/moltenhub/runner/task"
+)
 
 // Pass is one pass of a review.
 type Pass struct {
@@ -9,15 +12,19 @@ type Pass struct {
 	Focus           string
 	Head, MergeBase string
 	Checks          string
-	// Description is the pull request's, where the brief is about its issue.
+	// Description and Discussion are the pull request's, where the brief is about its issue.
 	Description string
+	Discussion  []Comment
+	// Orders are what the App was told to do, if the pull request is its own work.
+	Orders []task.Order
 	// Since is the commit that was last reviewed, if it is an earlier one, and
-	// Changed are the pull request's files that differ from it.
+	// Changed are the files whose part in the change differs from then.
 	Since   string
 	Changed []string
 	Open    []review.Entry
 	Settled []review.Entry
-	// Diff is as much of the change as fits; Omitted names the other files.
+	// Diff is as much of the change as fits; Omitted names the other files,
+	// except those that an earlier pass has read.
 	Diff    string
 	Omitted []string
 }

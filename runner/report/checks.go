@@ -97,11 +97,11 @@ func Check(v View) github.CheckRun {
 // pass neither fail the check nor let it succeed, since nobody has read the repair.
 func conclusion(t *task.Task) string {
 	serious := slices.ContainsFunc(t.Passes.Open, func(e review.Entry) bool { return e.Severity != review.Low })
-	repaired := t.Kind == task.Change && t.Passes.Commit != t.Primary().Head
+	unreviewed := t.Kind == task.Change && t.Passes.Done > 0 && t.Passes.Reviewed != t.Primary().Head
 	switch {
-	case serious && !repaired:
+	case serious && !unreviewed:
 		return "failure"
-	case len(t.Passes.Open) > 0 || len(t.Passes.Answer.Unread) > 0 || t.Ending == task.Asked:
+	case unreviewed || len(t.Passes.Open) > 0 || len(t.Passes.Answer.Unread) > 0 || t.Ending == task.Asked:
 		return "neutral"
 	}
 	return "success"

@@ -155,14 +155,14 @@ func progress(t *task.Task) string {
 	if passes.URL == "" {
 		return list(lines)
 	}
-	lines = append(lines, join(" ", fmt.Sprintf("[Review](%s) of %s: %s.", passes.URL, short(passes.Commit), reviewVerdict(passes)), passes.Stopped))
+	lines = append(lines, join(" ", fmt.Sprintf("[Review](%s) of %s: %s.", passes.URL, short(passes.Reviewed), reviewVerdict(passes)), passes.Stopped))
 	if t.Kind == task.Review && t.Primary().Pull.State == task.Merged {
 		lines = append(lines, "The pull request is merged.")
 	}
 	if t.Kind == task.Review || passes.Stopped == "" {
 		return list(lines)
 	}
-	return paragraphs(list(lines), section("Open at the last pass", passes.Open, maxListed, findingLine), question(passes))
+	return paragraphs(list(lines), section("Open at the last pass", passes.Open, maxListed, findingLine))
 }
 
 func list(lines []string) string {

@@ -16,25 +16,43 @@ const (
 	maxFindingPart = 4 << 10
 	maxReplacement = 16 << 10
 	// maxStrays is the room in a review's body for findings that have no anchor.
-	maxStrays   = 28 << 10
-	maxFindings = 40
+	maxStrays = 28 << 10
 )
 
-// ReviewBody returns the summary of a review. strays are the new findings that
-// cannot be inline comments.
-func ReviewBody(p task.Passes, strays []review.Entry) string {
-	isNew := func(e review.Entry) bool {
-		return slices.ContainsFunc(p.New, func(n review.Entry) bool { return n.ID == e.ID })
+// Review is a review that is about to be posted.
+type Review struct {
+	task.Passes
+	// Fresh are the open findings that no other review shows. Strays are those
+	// of them that cannot be inline comments.
+	Fresh, Strays []review.Entry
+	// Head is the pull request's newest commit.
+	Head string
+}
+
+// ReviewBody returns the summary of a review. The part of any length comes last.
+func ReviewBody(r Review) string {
+	p := r.Passes
+	isFresh := func(e review.Entry) bool {
+		return slices.ContainsFunc(r.Fresh, func(n review.Entry) bool { return n.ID == e.ID })
+	}
+	var moved, dismissal string
+	if r.Head != p.Reviewed {
+		moved = fmt.Sprintf("This is a review of %s. The pull request has since moved on to %s, which was not read.", short(p.Reviewed), short(r.Head))
+	}
+	if len(p.Open) > 0 {
+		dismissal = "To dismiss a finding, resolve its thread or comment " + code("/agent review dismiss "+p.Open[0].ID) + "."
 	}
 	return paragraphs(
 		"**Review: "+reviewVerdict(p)+".** "+markdown.Inert(p.Answer.Summary, maxFindingPart),
-		section("What is good", p.Answer.Good, 3, line),
-		section("What must change", p.New, maxFindings, findingLine),
-		section("Still open from before", slices.DeleteFunc(slices.Clone(p.Open), isNew), maxListed, findingLine),
-		straysText(strays),
-		section("What was not read", p.Answer.Unread, 2*maxListed, code),
+		moved,
 		question(p),
-		small(fmt.Sprintf("%d of at most %d passes", p.Done, p.Limit), fixed(p), cmp.Or(p.Stopped, "The findings are repaired and checked before the next pass.")),
+		section("What is good", p.Answer.Good, 3, line),
+		section("What must change", r.Fresh, review.MaxPosted, findingLine),
+		section("Still open", slices.DeleteFunc(slices.Clone(p.Open), isFresh), maxListed, findingLine),
+		section("What was not read", p.Answer.Unread, 2*maxListed, code),
+		small(fmt.Sprintf("Pass %d of at most %d", p.Done, p.Limit), fixed(p),
+			cmp.Or(p.Stopped, "The findings are repaired and checked before the next pass."), dismissal),
+		straysText(r.Strays),
 	)
 }
 
@@ -80,7 +98,7 @@ func straysText(strays []review.Entry) string {
 	if len(strays) == 0 {
 		return ""
 	}
-	parts, room := []string{"**Outside the changed lines**"}, min(maxStrays/len(strays)/3, maxFindingPart)
+	parts, room := []string{"**Findings that have no place in the diff**"}, min(maxStrays/len(strays)/3, maxFindingPart)
 	for _, e := range strays {
 		parts = append(parts, findingText(e.Finding, where(e.Finding), room), replacement("", e.Replacement, room))
 	}
@@ -88,10 +106,14 @@ func straysText(strays []review.Entry) string {
 }
 
 func findingText(f review.Finding, place string, room int) string {
+	evidence := prose(f.Evidence, room)
+	if evidence != "" {
+		evidence = paragraphs("*Evidence:*", evidence)
+	}
 	return paragraphs(
 		join(" ", fmt.Sprintf("**%s (%s)**", f.ID, f.Severity), place, line(f.Title)),
 		prose(f.Problem, room),
-		"*Evidence:*", prose(f.Evidence, room),
+		evidence,
 	)
 }
 

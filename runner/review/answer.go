@@ -27,6 +27,8 @@ const (
 // Agents often name a file as their shell shows it, below the jail's checkout.
 var checkoutRoot = regexp.MustCompile(`^/task/[^/]+/`)
 
+func fromRoot(name string) string { return path.Clean(checkoutRoot.ReplaceAllString(name, "")) }
+
 // Verdict is the reviewer's conclusion.
 type Verdict string
 
@@ -143,7 +145,7 @@ func (f *Finding) normalize() error {
 }
 
 func (f *Finding) normalizePlace() error {
-	clean := path.Clean(checkoutRoot.ReplaceAllString(f.Path, ""))
+	clean := fromRoot(f.Path)
 	f.Line = cmp.Or(f.Line, f.StartLine)
 	switch {
 	case !filepath.IsLocal(clean), strings.Contains(clean, "\x00"):

@@ -1,6 +1,9 @@
 package review
 
 import (
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
 	"io"
 	"regexp"
 	"slices"
@@ -16,40 +19,66 @@ var (
 )
 
 // Excerpt returns as many whole files of the diff as fit in budget bytes, and
-// the paths of the others. Lock files and generated files get only the room
-// that the rest leave.
-func Excerpt(diff io.Reader, budget int) (text string, omitted []string, err error) {
-	type deferred struct{ path, text string }
+// the list of all. Lock files and generated files get only the room that the
+// rest leave, and last come the files that an earlier pass has read.
+func Excerpt(diff io.Reader, budget int, earlier Coverage) (text string, files []File, err error) {
+	type piece struct {
+		file int
+		text string
+	}
+	const source, generated, read = 0, 1, 2
 	var (
-		out       strings.Builder
-		generated []deferred
-		held      int
+		ranks [3][]piece
+		held  [3]int
 	)
-	add := func(path, text string) {
-		if len(text) <= budget-out.Len() {
-			out.WriteString(text)
-		} else {
-			omitted = append(omitted, strings.Clone(path))
-		}
-	}
-	for file, err := range patch.Files(diff) {
-		switch {
-		case err != nil:
+	for part, err := range patch.Files(diff) {
+		if err != nil {
 			return "", nil, err
-		case !isGenerated(file):
-			add(file.Path(), file.Text)
-		case len(file.Text) <= budget-held:
-			held += len(file.Text)
-			generated = append(generated, deferred{file.Path(), file.Text})
-		default:
-			omitted = append(omitted, strings.Clone(file.Path()))
+		}
+		// The name is cloned, or it would keep the file's whole text alive.
+		name := strings.Clone(strings.ToValidUTF8(part.Path(), "\uFFFD"))
+		// A file that changes type, as to a link, is in the diff twice.
+		if len(files) == 0 || files[len(files)-1].Path != name {
+			files = append(files, File{Path: name, Shown: true})
+		}
+		file, rank := &files[len(files)-1], source
+		if file.Digest += digest(part); earlier.hasRead(*file) {
+			rank = read
+		} else if isGenerated(part) {
+			rank = generated
+		}
+		if len(part.Text) > budget-held[rank] {
+			file.Shown = false
+			continue
+		}
+		held[rank] += len(part.Text)
+		ranks[rank] = append(ranks[rank], piece{len(files) - 1, part.Text})
+	}
+	var out strings.Builder
+	for _, p := range slices.Concat(ranks[:]...) {
+		if len(p.text) <= budget-out.Len() {
+			out.WriteString(p.text)
+		} else {
+			files[p.file].Shown = false
 		}
 	}
-	for _, file := range generated {
-		add(file.path, file.text)
+	return out.String(), files, nil
+}
+
+// digest is a cryptographic hash, since an equal one exempts a file from being read.
+func digest(file patch.File) uint64 {
+	hash := sha256.New()
+	fmt.Fprintf(hash, "%q %o %t\n", file.OldName, file.NewMode, file.IsDelete)
+	if file.IsBinary {
+		fmt.Fprintln(hash, file.NewOIDPrefix)
 	}
-	// A file that changes type, as to a link, is in the diff twice.
-	return out.String(), slices.Compact(omitted), nil
+	for _, fragment := range file.TextFragments {
+		fmt.Fprintln(hash, "@@", fragment.Comment)
+		for _, line := range fragment.Lines {
+			fmt.Fprint(hash, line)
+		}
+	}
+	return binary.BigEndian.Uint64(hash.Sum(nil))
 }
 
 func isGenerated(file patch.File) bool {

@@ -27,7 +27,8 @@ func TestExcerpt(t *testing.T) {
 		{1000, small + lock + generated, []string{"c.go"}},
 		{0, "", []string{"a/package-lock.json", "b.go", "c.go", "d.go"}},
 	} {
-		text, omitted, err := Excerpt(strings.NewReader(diff), c.budget)
+		text, files, err := Excerpt(strings.NewReader(diff), c.budget, nil)
+		_, omitted := Coverage{}.After(files, nil, Trail{})
 		if text != c.text || !slices.Equal(omitted, c.omitted) || err != nil {
 			t.Errorf("budget %d: got %d bytes without %v (%v), want %d without %v", c.budget, len(text), omitted, err, len(c.text), c.omitted)
 		}

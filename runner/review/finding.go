@@ -4,8 +4,9 @@
 // In each pass the reviewing agent returns an [Answer], which [Parse] checks.
 // A pull request's [Ledger] folds the answers together, so that a finding
 // keeps one identity however often and however differently it is reported.
-// That is what lets passes converge. [Diff] says which findings GitHub accepts
-// as inline comments, and [MayMerge] whether the result permits a merge.
+// That is what lets passes converge. Its [Coverage] knows what has been read.
+// [Diff] says which findings GitHub accepts as inline comments, and [MayMerge]
+// whether the result permits a merge.
 package review
 
 import "cmp"

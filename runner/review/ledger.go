@@ -24,8 +24,9 @@ const (
 // Ledger is every finding on one pull request. The zero value is empty, and
 // it is stored as JSON.
 type Ledger struct {
-	Commit  string  `json:"commit"` // the last one reviewed
-	Entries []Entry `json:"entries"`
+	Commit   string   `json:"commit"` // the last one reviewed
+	Entries  []Entry  `json:"entries"`
+	Coverage Coverage `json:"coverage,omitempty"` // of the change at Commit
 }
 
 // Entry is a finding and its history. Its path and lines follow the code from
@@ -36,6 +37,10 @@ type Entry struct {
 	Since  string `json:"since"`            // the commit at which a pass gave it that state
 	Reason string `json:"reason,omitempty"` // the reviewer's, for its latest ruling
 	Posted bool   `json:"posted,omitempty"`
+	Claim  Claim  `json:"claim,omitzero"`
+	// Resolved says that the App has dealt with the finding's thread in this
+	// state, so one that a person opens again stays open.
+	Resolved bool `json:"resolved,omitempty"`
 	// Outdated says that the quoted code has been rewritten or removed, so the
 	// lines are only where it was.
 	Outdated bool        `json:"outdated,omitempty"`
@@ -144,7 +149,7 @@ func (e *Entry) restate(f Finding, code *sources, commit string) {
 
 func (e *Entry) become(state State, commit string) {
 	if e.State != state {
-		e.State, e.Since = state, commit
+		e.State, e.Since, e.Resolved = state, commit, false
 	}
 }
 
@@ -211,20 +216,6 @@ func (l *Ledger) rival(i int, before []Entry) Entry {
 // Open returns the open findings, oldest first.
 func (l *Ledger) Open() []Entry {
 	return slices.DeleteFunc(slices.Clone(l.Entries), func(e Entry) bool { return e.State != Open })
-}
-
-// Unposted returns the open findings that have never been posted.
-func (l *Ledger) Unposted() []Entry {
-	return slices.DeleteFunc(l.Open(), func(e Entry) bool { return e.Posted })
-}
-
-// MarkPosted records that these findings are on the pull request.
-func (l *Ledger) MarkPosted(ids ...string) {
-	for _, id := range ids {
-		if e := l.find(id); e != nil {
-			e.Posted = true
-		}
-	}
 }
 
 // Dismiss records that a person has set a finding aside, and reports whether

@@ -109,7 +109,9 @@ func TestSecondReport(t *testing.T) {
 			t.Parallel()
 			var l Ledger
 			apply(t, &l, report(c.first), commit("c1", program), "new MH1")
-			l.MarkPosted("MH1")
+			claim := Claim{"task", "review"}
+			l.Claim(claim, l.Open())
+			l.Release(claim, true)
 			apply(t, &l, report(c.second), c.pass, c.want)
 			if got, want := len(l.Unposted()), len(l.Entries)-1; got != want {
 				t.Errorf("%d findings to post, want %d", got, want)

@@ -16,12 +16,15 @@ type MergeFacts struct {
 	OwnPull           bool   // the App opened it
 	Head              string // as read just now
 
-	Reviewed string   // the commit of the App's last completed pass
-	Clean    bool     // that pass's verdict was clean, and the ledger has nothing open
-	Unread   []string // what it did not read
+	Reviewed string // the commit of the App's last completed pass
+	// Retargeted says that the base branch has changed since, and with it the diff.
+	Retargeted bool
+	Clean      bool     // that pass's verdict was clean, and the ledger has nothing open
+	Unread     []string // what it did not read
 
-	Green bool   // Head has checks, and they passed
-	Votes []Vote // every review on the pull request
+	Green   bool   // Head has checks, and they passed
+	Running bool   // they may yet pass
+	Votes   []Vote // every review on the pull request
 }
 
 // Vote is a review on GitHub.
@@ -42,37 +45,48 @@ const (
 	dismissed        = "DISMISSED"
 )
 
-// MayMerge decides whether the App may merge f.Head, and if not, says why in a
-// public sentence. Branch protection is GitHub's to enforce.
-func MayMerge(f MergeFacts) (ok bool, reason string) {
+// Obstacle is what stands against a merge.
+type Obstacle struct {
+	Reason string // a public sentence
+	// Passing says that only checks or an approval are missing, which are worth a wait.
+	Passing bool
+}
+
+// MayMerge decides whether the App may merge f.Head. Branch protection is
+// GitHub's to enforce.
+func MayMerge(f MergeFacts) (ok bool, obstacle Obstacle) {
 	votes := standing(f.Votes)
-	objects := func(v Vote) bool { return v.State == changesRequested }
+	// Anyone's objection counts, unlike anyone's approval: the worst that it
+	// can do is leave the merge to a person.
+	objection := slices.IndexFunc(votes, func(v Vote) bool { return v.State == changesRequested })
 	approves := func(v Vote) bool { return v.State == approved && v.Commit == f.Head && v.Writer && !v.Bot }
 	switch {
 	case !f.Enabled:
-		return false, "This repository has not turned on `review.auto_merge`."
+		obstacle.Reason = "This repository has not turned on `review.auto_merge`."
 	case !f.Permitted:
-		return false, "The server's operator has not permitted auto-merge (`ceilings.auto_merge`)."
+		obstacle.Reason = "The server's operator has not permitted auto-merge (`ceilings.auto_merge`)."
 	case !f.Open:
-		return false, "The pull request is no longer open."
+		obstacle.Reason = "The pull request is no longer open."
 	case f.Draft:
-		return false, "The pull request is a draft."
+		obstacle.Reason = "The pull request is a draft."
 	case f.Fork:
-		return false, "The pull request comes from a fork."
+		obstacle.Reason = "The pull request comes from a fork."
 	case f.Head == "" || f.Reviewed != f.Head:
-		return false, "The latest commit has not been reviewed."
+		obstacle.Reason = "The latest commit has not been reviewed."
+	case f.Retargeted:
+		obstacle.Reason = "The base branch has changed since the review."
 	case !f.Clean:
-		return false, "The review has open findings."
+		obstacle.Reason = "The review has open findings."
 	case len(f.Unread) > 0:
-		return false, "The review did not read the whole change."
+		obstacle.Reason = "The review did not read the whole change."
+	case objection >= 0:
+		obstacle.Reason = "`" + votes[objection].Author + "` has requested changes."
 	case !f.Green:
-		return false, "The checks on the latest commit have not passed."
-	case slices.ContainsFunc(votes, objects):
-		return false, "A reviewer has requested changes."
+		obstacle = Obstacle{"The checks on the latest commit have not passed.", f.Running}
 	case f.OwnPull && !slices.ContainsFunc(votes, approves):
-		return false, "The App wrote this pull request, so a person with write access must approve its latest commit."
+		obstacle = Obstacle{"The App wrote this pull request, so a person with write access must approve its latest commit.", true}
 	}
-	return true, ""
+	return obstacle.Reason == "", obstacle
 }
 
 // standing returns each reviewer's latest decision. As on GitHub, a review
@@ -86,5 +100,5 @@ func standing(votes []Vote) []Vote {
 			latest[v.Author] = v
 		}
 	}
-	return slices.Collect(maps.Values(latest))
+	return slices.SortedFunc(maps.Values(latest), func(a, b Vote) int { return strings.Compare(a.Author, b.Author) })
 }

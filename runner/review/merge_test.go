@@ -32,6 +32,10 @@ func TestMayMerge(t *testing.T) {
 		"findings":               {func(f *MergeFacts) { f.Clean = false }, "open findings"},
 		"partly read":            {func(f *MergeFacts) { f.Unread = []string{"a.go"} }, "did not read"},
 		"not green":              {func(f *MergeFacts) { f.Green = false }, "checks"},
+		"checks running":         {func(f *MergeFacts) { f.Green, f.Running = false, true }, "checks"},
+		"running, but a draft":   {func(f *MergeFacts) { f.Green, f.Running, f.Draft = false, true, true }, "draft"},
+		"retargeted":             {func(f *MergeFacts) { f.Retargeted = true }, "base branch"},
+		"a reader's objection":   {votes(Vote{Author: "reader", State: changesRequested}), "`reader` has requested changes"},
 		"objection":              {votes(objection), "requested changes"},
 		"then a comment":         {votes(objection, vote("maintainer", "COMMENTED", 2)), "requested changes"},
 		"then another approves":  {votes(objection, vote("owner", approved, 2)), "requested changes"},
@@ -45,8 +49,9 @@ func TestMayMerge(t *testing.T) {
 	} {
 		facts := MergeFacts{Permitted: true, Enabled: true, Open: true, Head: "head", Reviewed: "head", Clean: true, Green: true}
 		c.change(&facts)
-		if ok, reason := MayMerge(facts); ok != (c.reason == "") || !strings.Contains(reason, c.reason) {
-			t.Errorf("%s: got %v, %q; want %q", name, ok, reason, c.reason)
+		passing := name == "checks running" || c.reason == "must approve"
+		if ok, got := MayMerge(facts); ok != (c.reason == "") || !strings.Contains(got.Reason, c.reason) || got.Passing != passing {
+			t.Errorf("%s: got %v, %+v; want %q", name, ok, got, c.reason)
 		}
 	}
 }

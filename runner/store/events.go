@@ -38,6 +38,11 @@ func (r Reader) Events(ctx context.Context, taskID string, after int64, limit in
 	}, `SELECT seq, at, kind, text, exit_code FROM events WHERE task_id = $1 AND seq > $2 ORDER BY seq LIMIT $3`, taskID, after, limit)
 }
 
+// LastEvent returns the number of a task's latest event, or 0.
+func (r Reader) LastEvent(ctx context.Context, taskID string) (int64, error) {
+	return value[int64](ctx, r, "events", `SELECT COALESCE(MAX(seq), 0) FROM events WHERE task_id = $1`, taskID)
+}
+
 // CountEvents returns how many events of a kind a task has.
 func (r Reader) CountEvents(ctx context.Context, taskID string, kind EventKind) (int, error) {
 	return value[int](ctx, r, "events", `SELECT COUNT(*) FROM events WHERE task_id = $1 AND kind = $2`, taskID, string(kind))

@@ -10,6 +10,9 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/review"
 )
 
+// Scope is the artifact that says what the current review pass was given.
+const Scope Artifact = "scope"
+
 // Ledger returns a pull request's review ledger, which is empty at first.
 func (r Reader) Ledger(ctx context.Context, repo int64, pull int) (*review.Ledger, error) {
 	ledger := new(review.Ledger)

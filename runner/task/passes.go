@@ -11,14 +11,18 @@ type Passes struct {
 	Level string `json:"level,omitempty"` // as asked for; empty for the repository's
 	Limit int    `json:"limit,omitempty"`
 	Done  int    `json:"done,omitempty"`
-	// Commit is the head that the latest pass read.
-	Commit string `json:"commit,omitempty"`
-	// MergeBase is where that head parts from the base branch.
+	// Commit is the head that the latest pass was given, and Base the branch
+	// that it was compared with, from MergeBase on.
+	Commit    string `json:"commit,omitempty"`
+	Base      string `json:"base,omitempty"`
 	MergeBase string `json:"merge_base,omitempty"`
-	// Answer is the latest pass's account, without its findings.
+	// Reviewed is the head of the latest pass that came to a verdict.
+	Reviewed string `json:"reviewed,omitempty"`
+	// Key names the review that is to show that verdict.
+	Key string `json:"key,omitempty"`
+	// Answer is that pass's account, without its findings. Its Unread is the server's.
 	Answer review.Answer `json:"answer,omitzero"`
-	// New are the findings that this task is to post; Open are all that stand.
-	New  []review.Entry `json:"new,omitempty"`
+	// Open are the findings that stand, at their places in Reviewed.
 	Open []review.Entry `json:"open,omitempty"`
 	// Fixed counts the findings that this task's passes saw mended.
 	Fixed int `json:"fixed,omitempty"`
@@ -34,6 +38,10 @@ type Passes struct {
 func (p Passes) Record(answer review.Answer, delta review.Delta, ledger *review.Ledger, repairs bool) Passes {
 	p.Done++
 	answer.Findings, answer.Earlier = nil, nil
+	if len(answer.Good) == 0 && p.Reviewed == p.Commit {
+		answer.Good = p.Answer.Good
+	}
+	p.Reviewed = p.Commit
 	p.Answer, p.Open, p.Fixed = answer, ledger.Open(), p.Fixed+len(delta.Fixed)
 	switch {
 	case repairs && delta.Reversal != nil:
