@@ -77,11 +77,13 @@ type Reversal struct {
 }
 
 // Apply folds one pass's answer into the ledger. An entry that the answer does
-// not mention keeps its state, and a ruling on an unknown id is ignored.
+// not mention keeps its state, unless its repair has plainly been undone. A
+// ruling on an unknown id is ignored.
 func (l *Ledger) Apply(answer Answer, pass Pass) Delta {
 	code := &sources{read: pass.Source, files: map[string]*source{}}
+	var undone []int
 	if pass.Commit == "" || pass.Commit != l.Commit {
-		l.follow(pass.Renames, code)
+		undone = l.follow(pass.Renames, code)
 	}
 	before := slices.Clone(l.Entries)
 	targets := l.match(answer, code)
@@ -89,6 +91,11 @@ func (l *Ledger) Apply(answer Answer, pass Pass) Delta {
 	for _, ruling := range answer.Earlier {
 		if e := l.find(ruling.ID); e != nil {
 			e.rule(ruling, pass.Commit)
+		}
+	}
+	for _, i := range undone {
+		if e := &l.Entries[i]; !slices.ContainsFunc(answer.Earlier, func(r Ruling) bool { return r.ID == e.ID }) {
+			e.become(Open, pass.Commit)
 		}
 	}
 	for i, f := range answer.Findings {
@@ -104,8 +111,9 @@ func (l *Ledger) Apply(answer Answer, pass Pass) Delta {
 	return l.delta(before)
 }
 
-// follow moves each entry to where its code is now.
-func (l *Ledger) follow(renames map[string]string, code *sources) {
+// follow moves each entry to where its code is now. It returns the fixed ones
+// whose code had gone and is back, surroundings and all.
+func (l *Ledger) follow(renames map[string]string, code *sources) (undone []int) {
 	for i := range l.Entries {
 		e := &l.Entries[i]
 		e.Path = cmp.Or(renames[e.Path], e.Path)
@@ -113,13 +121,18 @@ func (l *Ledger) follow(renames map[string]string, code *sources) {
 			continue
 		}
 		shift, found := code.file(e.Path).locate(e.Finding, e.Code)
+		wasGone := e.Outdated
 		if e.Outdated = !found; e.Outdated {
 			e.Replacement = ""
 		}
 		if e.Line += shift; e.StartLine != 0 {
 			e.StartLine += shift
 		}
+		if e.State == Fixed && wasGone && code.file(e.Path).fingerprint(e.Finding) == e.Code {
+			undone = append(undone, i)
+		}
 	}
+	return undone
 }
 
 func (e *Entry) rule(r Ruling, commit string) {

@@ -124,6 +124,18 @@ func TestContraryFindingsGoToAPerson(t *testing.T) {
 	equal(t, "the check", s.reviewCheck(pull.Head()), "failure")
 }
 
+func TestUndoneRepairIsNoticedWithoutTheReviewer(t *testing.T) {
+	s := begin(t, scene{settings: "review: {level: high}\n", script: inOrder(
+		fixes(),
+		reports(faultAt("sum.sh", 2, "Leading zeros are read as octal")), edits(`sed -i '2c expr $1 + $2' sum.sh`, "Use expr"),
+		reports(ruled("fixed", 1), faultAt("sum.sh", 2, "A sum of nothing exits with failure")), edits("git show HEAD~1:sum.sh > sum.sh", "Use the shell"),
+		reports(ruled("fixed", 2)),
+	)})
+	pull := s.fix()
+	s.cycleWas(pull, 3, 2)
+	contains(t, "the last review", pull.BotReviews()[2].Body, "1. Repair MH1", "keep the repair of MH2")
+}
+
 func TestDeclinedFindingStaysOpenAndRedBaseIsNotRepaired(t *testing.T) {
 	s := begin(t, scene{
 		settings: "review: {level: high}\n",

@@ -132,3 +132,14 @@ func TestHeadMovesDuringAReview(t *testing.T) {
 		})
 	}
 }
+
+func TestFindingIsRepairedFromItsThread(t *testing.T) {
+	s := begin(t, scene{script: inOrder(reports(nthFault(1)), edits("echo '# checked' >> sum.sh", "Check the input"))})
+	s.repo.Protect("main", fakegithub.Protection{Checks: []string{"moltenhub"}})
+	pull := s.proposal()
+	reviewed := pull.Head()
+	s.askReview(pull, "/agent review").Threads[0].Reply(s.maintainer, "/agent fix this")
+	s.await("a concluded check on a new head", func() bool { return pull.Head() != reviewed && s.reviewCheck(pull.Head()) != "" })
+	contains(t, "the author's prompt", s.turns()[1].Prompt, "Wrong for input 1")
+	s.must(pull.Merge(s.maintainer))
+}
