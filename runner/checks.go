@@ -156,7 +156,7 @@ func (r *run) verdict(ctx context.Context, target *task.Target) (checks.Verdict,
 		return checks.Verdict{}, err
 	}
 	me, err := r.opts.GitHub.Identity(ctx)
-	policy.OwnApp, policy.Expected = me.AppID, watch.Expected
+	policy.OwnApp, policy.Expected, policy.Partial = me.AppID, watch.Expected, !watch.Complete
 	for _, check := range watch.Reran {
 		policy.Reran = append(policy.Reran, check.ID)
 	}

@@ -25,6 +25,10 @@ type Policy struct {
 	// Expected names were seen on the base or on an earlier head. Once all have
 	// reported, there is no need to wait out Grace.
 	Expected []string
+	// Partial says that Expected may lack names, as the base lacks the checks
+	// that run only on pull requests. That is enough for red, which is looked at
+	// again after the repair, but not for green, which is final.
+	Partial bool
 	// Ignore holds names of checks or workflows, in any letter case. A * stands
 	// for any text, slashes included, and a ? for one character.
 	Ignore []string

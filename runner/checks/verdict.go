@@ -61,7 +61,7 @@ func Judge(s Snapshot, p Policy, since, now time.Time) Verdict {
 
 	allReported := len(missing) == 0
 	if len(in.required) == 0 {
-		allReported = len(in.expected) > 0 && len(in.missing(in.expected)) == 0
+		allReported = len(in.expected) > 0 && len(in.missing(in.expected)) == 0 && (!p.Partial || len(v.Failed) > 0)
 	}
 	graceEnds, timeout := since.Add(p.Grace), p.timeout(s, in, since)
 	switch {

@@ -70,6 +70,14 @@ func TestJudge(t *testing.T) {
 			policy: Policy{Expected: []string{"test", "moltenhub", "coverage"}, Ignore: []string{"coverage"}},
 			want:   verdict{Outcome: Green, Passed: 1},
 		},
+		"the base's names do not make it green": {
+			checks: []Check{status(1, "cla", Success)}, policy: Policy{Expected: []string{"cla"}, Partial: true},
+			want: verdict{Outcome: Running, Passed: 1, Deadline: grace},
+		},
+		"the base's names are enough for red": {
+			checks: []Check{status(1, "test", Failure)}, policy: Policy{Expected: []string{"test"}, Partial: true},
+			want: verdict{Outcome: Red, Failed: []int64{1}},
+		},
 		"an expected check is missing": {
 			checks: []Check{job(1, 1, "test", Success)}, policy: Policy{Expected: []string{"test", "lint"}},
 			want: verdict{Outcome: Running, Passed: 1, Deadline: grace},

@@ -19,7 +19,7 @@ func phase(t *task.Task) string {
 	case t.Status.Ended():
 		return ended
 	case t.Status == task.Waiting:
-		return fmt.Sprint(t.Step, " ", target.Head, " ", target.Watch.Verdict.Outcome)
+		return fmt.Sprint(t.Step, " ", target.Head, " ", target.Watch.Verdict.Outcome, " ", t.Note)
 	case t.Status == task.Running && t.Step == task.StepAgent && (t.Heard > 1 || target.Repairs+target.Merges > 0):
 		return fmt.Sprint("turn ", t.Heard, target.Repairs, target.Merges)
 	}

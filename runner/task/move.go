@@ -150,7 +150,7 @@ func (t *Task) Retry(now time.Time) error {
 	}
 	for _, target := range t.Targets {
 		target.Repairs, target.Merges, target.Pull.State = 0, 0, Open
-		target.Watch = Watch{Since: now, Expected: target.Watch.Expected}
+		target.Watch = Watch{Since: now, Expected: target.Watch.Expected, Complete: target.Watch.Complete}
 	}
 	return nil
 }

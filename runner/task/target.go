@@ -80,6 +80,8 @@ type Watch struct {
 	// have been read into Expected.
 	Previous string   `json:"previous,omitempty"`
 	Expected []string `json:"expected,omitempty"`
+	// Complete is set when CI was seen to finish on that head.
+	Complete bool `json:"complete,omitempty"`
 	// Reran are the results that were re-run; each check gets one re-run.
 	Reran []checks.Check `json:"reran,omitempty"`
 	// BaseFails are the failed checks that the base branch fails too.
@@ -135,6 +137,7 @@ func (t *Target) Lease() string {
 // MoveTo makes head the commit that is built on and watched.
 func (t *Target) MoveTo(head string, now time.Time) {
 	if head != t.Head {
-		t.Head, t.Watch = head, Watch{Since: now, Previous: t.Head}
+		outcome := t.Watch.Verdict.Outcome
+		t.Head, t.Watch = head, Watch{Since: now, Previous: t.Head, Complete: outcome == checks.Green || outcome == checks.Red}
 	}
 }

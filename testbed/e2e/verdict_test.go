@@ -119,3 +119,24 @@ func TestOutdatedAndIgnoredFailuresGetNoRepair(t *testing.T) {
 	equal(t, "turns", len(s.turns()), 1)
 	equal(t, "the App's check on the older commit", s.repo.BotCheckRun(older).State().Title, "Superseded")
 }
+
+func TestOneQuickGreenCheckIsNotTheVerdict(t *testing.T) {
+	s := begin(t, scene{settings: "checks: {grace: 1h}\n", script: inOrder(fixes(), addsFile("NOTES"))})
+	s.repo.SetCI(fakegithub.Job{Name: "quick", Run: "true"})
+	s.awaitCheck("main", "quick", "success")
+	release := s.repo.HoldJobs()
+	s.command("/agent fix this")
+	s.awaitComment(s.issue, "running (`quick`)")
+	release()
+	s.awaitComment(s.issue, "More checks may yet start.")
+
+	pull := s.onlyPull()
+	first := pull.Head()
+	s.repo.SetStatus(first, fakegithub.Status{Context: "outside", State: "failure", Description: "NOTES is missing"})
+	s.await("the repair", func() bool { return pull.Head() != first })
+	contains(t, "the repair's prompt", s.turns()[1].Prompt, "`outside`", "NOTES is missing")
+
+	// By now the task knows which checks there are, and needs no grace.
+	s.repo.SetStatus(pull.Head(), fakegithub.Status{Context: "outside", State: "success"})
+	contains(t, "the status", s.awaitEnd(s.issue, 1), "**Done.**", "green (2 passed)")
+}
