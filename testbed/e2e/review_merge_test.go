@@ -68,6 +68,15 @@ func TestEachReasonNotToMerge(t *testing.T) {
 			s.repo.Push(s.maintainer, "main", fakegithub.Commit{Message: "Merge by hand", Delete: []string{".github/moltenhub.yml"}})
 			green(s, pull)
 		}},
+		"new base": {want: "base branch has changed", meanwhile: func(s *story, pull *fakegithub.Pull) {
+			s.repo.Push(s.maintainer, "release", fakegithub.Commit{Message: "Release", Files: fakegithub.Files{"VERSION": "1\n"}})
+			pull.Retarget(s.maintainer, "release")
+		}},
+		"closed unannounced": {want: "was closed", meanwhile: func(s *story, pull *fakegithub.Pull) {
+			s.GitHub.Webhooks.Drop("pull_request")
+			pull.Close(s.maintainer)
+			green(s, pull)
+		}},
 		"closed": {want: "was closed", meanwhile: func(s *story, pull *fakegithub.Pull) { pull.Close(s.maintainer) }},
 	} {
 		t.Run(name, func(t *testing.T) {
