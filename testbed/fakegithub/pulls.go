@@ -172,6 +172,14 @@ func (p *Pull) SetDraft(by *User, draft bool) {
 	p.emit(by, wire.Event{Action: action})
 }
 
+// Retarget has someone change the branch that it is to be merged into.
+func (p *Pull) Retarget(by *User, base string) {
+	defer p.s.write()()
+	was := wire.Change{Ref: &wire.Change{From: p.base}, SHA: &wire.Change{From: p.baseSHA}}
+	p.base, p.baseSHA = base, p.repo.branches[base]
+	p.emit(by, wire.Event{Action: "edited", Changes: map[string]wire.Change{"base": was}})
+}
+
 // Conflicts reports whether it conflicts with its base as that is now.
 func (p *Pull) Conflicts() bool {
 	defer p.s.read()()

@@ -26,6 +26,9 @@ type Event struct {
 // Change is the old value of an edited field.
 type Change struct {
 	From string `json:"from"`
+	// Ref and SHA are set for a pull request's base.
+	Ref *Change `json:"ref,omitzero"`
+	SHA *Change `json:"sha,omitzero"`
 }
 
 // RequestedAction is the button that was clicked on a check run.
