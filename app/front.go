@@ -18,7 +18,7 @@ const recheckRights = 5 * time.Minute
 // gate returns the guard of all routes. It needs no App: without one, only the
 // admin can log in.
 func (p *parts) gate() (*auth.Gate, error) {
-	opts := auth.Options{AdminToken: p.config.AdminToken, Store: p.Store, URL: p.config.Server.PublicURL, Recheck: recheckRights}
+	opts := auth.Options{AdminToken: p.config.AdminToken, Store: p.Store, URL: p.config.DashboardURL(), Recheck: recheckRights}
 	if oauth := p.config.GitHub.OAuth; p.config.HasApp() && oauth.ClientID != "" && oauth.ClientSecret != "" && opts.URL != "" {
 		opts.GitHub = p.GitHub.People(oauth.ClientID, oauth.ClientSecret, opts.URL+auth.CallbackPath)
 	}

@@ -78,6 +78,9 @@ func (h *Handlers) Work(ctx context.Context, lease *queue.Lease) (queue.Next, er
 	return h.inbox.Work(ctx, lease)
 }
 
+// Inbox returns the record of deliveries.
+func (h *Handlers) Inbox() *inbox.Inbox { return h.inbox }
+
 // Delivery returns what became of a delivery.
 func (h *Handlers) Delivery(ctx context.Context, guid string) (inbox.Delivery, error) {
 	return h.inbox.Find(ctx, guid)

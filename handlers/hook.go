@@ -95,7 +95,7 @@ func (in intake) Handle(ctx context.Context, event, guid string, payload []byte)
 		}
 	}
 	if verdict.dropped != "" {
-		githubapp.SetResponder(ctx, func(w http.ResponseWriter, r *http.Request) { in.pass(w, r, verdict.dropped) })
+		githubapp.SetResponder(ctx, func(w http.ResponseWriter, r *http.Request) { in.pass(w, r, payload, verdict.dropped) })
 		return nil
 	}
 	// GitHub hangs up after ten seconds, and will not send the delivery again.
@@ -110,21 +110,21 @@ func (in intake) acknowledge(w http.ResponseWriter, r *http.Request, event strin
 		return
 	}
 	if event == "ping" {
-		in.note(r, "GitHub is testing the webhook")
+		in.note(r, nil, "GitHub is testing the webhook")
 		return
 	}
-	in.pass(w, r, unusedEvent)
+	in.pass(w, r, nil, unusedEvent)
 }
 
 // pass acknowledges a delivery that needs no action.
-func (in intake) pass(w http.ResponseWriter, r *http.Request, reason string) {
-	in.note(r, reason)
+func (in intake) pass(w http.ResponseWriter, r *http.Request, payload []byte, reason string) {
+	in.note(r, payload, reason)
 	w.WriteHeader(http.StatusAccepted)
 }
 
-func (in intake) note(r *http.Request, reason string) {
+func (in intake) note(r *http.Request, payload []byte, reason string) {
 	in.inbox.Note(inbox.Delivery{
 		GUID: gogithub.DeliveryID(r), Event: gogithub.WebHookType(r), ReceivedAt: time.Now(),
-		Outcome: ignored(reason),
+		Origin: inbox.OriginOf(payload), Outcome: ignored(reason),
 	})
 }

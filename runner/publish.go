@@ -72,6 +72,7 @@ func (r *run) push(ctx context.Context, n int) error {
 	pushed := func() {
 		target.MoveTo(sha, time.Now())
 		target.Pushes++
+		r.keepDiff(ctx, n, sha)
 		r.dropWork(ctx, n)
 	}
 	if err = mirror.Push(ctx, sha, target.Branch, target.Lease()); !errors.Is(err, workspace.ErrMoved) {

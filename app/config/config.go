@@ -31,6 +31,7 @@ import (
 // Config is the operator's settings.
 type Config struct {
 	Server      Server            `yaml:"server"`
+	Dashboard   Dashboard         `yaml:"dashboard"`
 	LogLevel    string            `yaml:"log_level"`
 	DataDir     string            `yaml:"data_dir"`
 	DatabaseURL string            `yaml:"database_url"`

@@ -12,7 +12,7 @@ package inbox
 
 import (
 	"context"
-	"database/sql"
+
 	"errors"
 	"fmt"
 	"strings"
@@ -46,6 +46,7 @@ type Delivery struct {
 	GUID       string    `json:"guid"`
 	Event      string    `json:"event"`
 	ReceivedAt time.Time `json:"received_at"`
+	Origin
 	Outcome
 }
 
@@ -94,17 +95,18 @@ func New(db *database.DB, handle Handler, pauses []time.Duration) *Inbox {
 // Store commits a delivery to the end of its stream. One that is already known
 // is left as it is, unless it failed: redelivering it is then a way to retry.
 func (in *Inbox) Store(ctx context.Context, waker Waker, stream string, m Message) error {
+	origin := OriginOf(m.Payload)
 	err := in.db.Write(ctx, func(tx *database.Tx) error {
 		result, err := tx.ExecContext(ctx, `
-			INSERT INTO deliveries (guid, event, stream, position, payload, received_at, state)
+			INSERT INTO deliveries (guid, event, stream, position, payload, received_at, state, repo, origin)
 			VALUES ($1, $2, $3,
 				(SELECT COALESCE(MAX(position), 0) + 1 FROM deliveries WHERE stream = $3 AND state = 'pending'),
-				$4, $5, 'pending')
+				$4, $5, 'pending', $6, $7)
 			ON CONFLICT (guid) DO UPDATE SET
 				event = excluded.event, stream = excluded.stream, position = excluded.position,
 				payload = excluded.payload, state = 'pending', attempts = 0, due_at = 0, reason = ''
 			WHERE deliveries.state = 'failed'`,
-			m.GUID, m.Event, stream, m.Payload, m.ReceivedAt.UnixMicro())
+			m.GUID, m.Event, stream, m.Payload, m.ReceivedAt.UnixMicro(), origin.Repo, origin.document())
 		if err != nil {
 			return err
 		}
@@ -121,26 +123,6 @@ func (in *Inbox) Store(ctx context.Context, waker Waker, stream string, m Messag
 
 // Note remembers, for a while and without a write, a delivery that was not stored.
 func (in *Inbox) Note(d Delivery) { in.noted.add(d) }
-
-// Find returns a delivery that was stored, or that this process noted lately.
-func (in *Inbox) Find(ctx context.Context, guid string) (Delivery, error) {
-	if !ValidName(guid) {
-		return Delivery{}, ErrNotFound
-	}
-	d := Delivery{GUID: guid}
-	var received int64
-	err := in.db.QueryRowContext(ctx,
-		`SELECT event, received_at, state, action, reason, task_id FROM deliveries WHERE guid = $1`, guid,
-	).Scan(&d.Event, &received, &d.State, &d.Action, &d.Reason, &d.TaskID)
-	if errors.Is(err, sql.ErrNoRows) {
-		return in.noted.find(guid)
-	}
-	if err != nil {
-		return Delivery{}, fmt.Errorf("read delivery: %w", err)
-	}
-	d.ReceivedAt = time.UnixMicro(received)
-	return d, nil
-}
 
 // CarriedOut reports whether a delivery with this [Outcome.Act] is done. The
 // signature does not cover the GUID, so the same act may come under several.

@@ -95,12 +95,12 @@ func (tx Tx) Save(ctx context.Context, t *task.Task) error {
 		return fmt.Errorf("encode task: %w", err)
 	}
 	version, err := value[int64](ctx, tx.Reader, "the saved task's version", `
-		INSERT INTO tasks (id, version, kind, status, requester, created_at, updated_at, document)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+		INSERT INTO tasks (id, version, kind, status, requester, created_at, updated_at, document, repo)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
 		ON CONFLICT (id) DO UPDATE SET version = $2, status = $4, updated_at = $7, document = $8
 		WHERE tasks.version + 1 = $2
 		RETURNING version`,
-		t.ID, t.Version+1, string(t.Kind), string(t.Status), t.Requester(), t.CreatedAt.UnixMilli(), t.UpdatedAt.UnixMilli(), string(document))
+		t.ID, t.Version+1, string(t.Kind), string(t.Status), t.Requester(), t.CreatedAt.UnixMilli(), t.UpdatedAt.UnixMilli(), string(document), t.Primary().GitHub.ID)
 	if errors.Is(err, ErrNotFound) {
 		return ErrStale
 	}
@@ -115,6 +115,9 @@ func (tx Tx) Save(ctx context.Context, t *task.Task) error {
 			ON CONFLICT (task_id, position) DO UPDATE SET pull = $6, head = $7, active = $8`,
 			t.ID, position, target.GitHub.Installation, target.GitHub.ID, target.Issue, target.Pull.Number, target.Head, !t.Status.Ended())
 		if err != nil {
+			return err
+		}
+		if err := tx.savePull(ctx, target, t.UpdatedAt); err != nil {
 			return err
 		}
 	}

@@ -66,7 +66,7 @@ func Start(t testing.TB) *Browser {
 	watcher.Go(func() {
 		for message, err := range messages {
 			// A page that is meant to be refused is logged as a failed load.
-			if err == nil && message.Type == "error" && !strings.HasPrefix(message.Text, "Failed to load resource") {
+			if err == nil && (message.IsException() || message.Type == "error" && message.Source != "network") {
 				t.Errorf("the page reports: %s", message.Text)
 			}
 		}

@@ -32,6 +32,8 @@ var routes = sync.OnceValue(func() []route {
 		on("DELETE /installation/token", needToken, revokeToken),
 		on("GET /installation/repositories", needToken, listInstalledRepos),
 		on("GET /user", needToken, getViewer),
+		on("GET /user/installations", needToken, listUserInstallations),
+		on("GET /user/installations/{installation_id}/repositories", needToken, listUserRepos),
 		on("GET /users/{username}", needNothing, getUser),
 
 		on("GET /repos/{owner}/{repo}", metadata, getRepo),
@@ -102,6 +104,9 @@ var gitPath = regexp.MustCompile(`^/([^/]+)/([^/]+?)(?:\.git)?/(info/refs|git-up
 func (s *Server) serveWeb(w http.ResponseWriter, r *http.Request) {
 	if m := gitPath.FindStringSubmatch(r.URL.Path); m != nil {
 		s.serveGit(w, r, m[1], m[2], m[3])
+		return
+	}
+	if s.serveOAuth(w, r) {
 		return
 	}
 	if key, found := strings.CutPrefix(r.URL.Path, logsPath); found {

@@ -90,6 +90,7 @@ type Server struct {
 	users        map[string]*User
 	repos        []*Repo
 	logLinks     map[string]logLink
+	oauth        oauth
 	problems     []string
 }
 
