@@ -3,6 +3,7 @@ package app
 import (
 	"errors"
 
+	"github.com/moltenhub-app/moltenhub/app/progress"
 	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 )
@@ -38,7 +39,7 @@ func exitCode(t *task.Task) int {
 	switch {
 	case t.Status == task.Stopped:
 		return exitInterrupted
-	case t.Ending == task.Asked:
+	case t.Ending == task.Asked, progress.EmptyHanded(t):
 		return exitAgent
 	case t.Failure == nil:
 		return 0

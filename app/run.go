@@ -13,6 +13,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/app/progress"
 	"github.com/moltenhub-app/moltenhub/app/taskfile"
 	"github.com/moltenhub-app/moltenhub/app/textfile"
+	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 )
 
@@ -22,6 +23,23 @@ type runCommand struct {
 }
 
 func (c *runCommand) Run(ctx context.Context) error {
+	printer := progress.New(os.Stdout, os.Stderr)
+	err := c.run(ctx, printer)
+	if err == nil || errors.Is(err, errReported) {
+		return err
+	}
+	printer.Refusal(err)
+	exit, ok := errors.AsType[exitError](err)
+	switch {
+	case ctx.Err() != nil:
+		exit.code = exitInterrupted
+	case !ok:
+		exit.code = exitOther
+	}
+	return exitError{errReported, exit.code}
+}
+
+func (c *runCommand) run(ctx context.Context, printer *progress.Printer) error {
 	data, err := textfile.Read(c.Config, taskfile.MaxSize)
 	if err != nil {
 		return exitError{err, exitConfig}
@@ -37,8 +55,8 @@ func (c *runCommand) Run(ctx context.Context) error {
 	if cfg.OpenAI.APIKey == "" {
 		return exitError{errors.New("OPENAI_API_KEY is not set"), exitAuth}
 	}
-	if cfg.LogLevel != "debug" {
-		cfg.LogLevel = "error" // the progress says the rest
+	if cfg.LogLevel == "info" {
+		cfg.LogLevel = "warn" // keeps the detail behind a failure; the progress says the rest
 	}
 	ctx = withLogger(ctx, cfg.LogLevel)
 
@@ -58,11 +76,12 @@ func (c *runCommand) Run(ctx context.Context) error {
 		return err
 	}
 	request, err := p.request(ctx, file)
-	if err != nil {
+	if failure.Is(err, failure.Credentials) {
 		return exitError{err, exitAuth}
+	} else if err != nil {
+		return exitError{err, exitClone}
 	}
 
-	printer := progress.New(os.Stdout, os.Stderr)
 	t, err := p.runToEnd(ctx, request, printer)
 	if err != nil {
 		return err
@@ -90,7 +109,7 @@ func (p *parts) request(ctx context.Context, file taskfile.File) (task.Request, 
 	}
 	return task.Request{
 		Kind: task.Change, Source: task.FromCLI, Targets: []task.Location{location},
-		Order: task.Order{Key: "run", Text: file.Prompt, At: time.Now()},
+		Order: task.Order{Key: "run", Text: file.Prompt, Verbatim: true, At: time.Now()},
 	}, err
 }
 

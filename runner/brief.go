@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/sourcegraph/conc/iter"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/moltenhub-app/moltenhub/runner/github"
 	"github.com/moltenhub-app/moltenhub/runner/markdown"
@@ -76,7 +78,7 @@ func (r *run) gather(ctx context.Context, target *task.Target, earlier []*task.T
 // order was given, and the newest if there are too many.
 func (r *run) admissible(ctx context.Context, repo *github.Repo, comments []github.Comment, order task.Order) (kept []prompt.Comment, omitted int, err error) {
 	comments = slices.DeleteFunc(slices.Clone(comments), func(c github.Comment) bool {
-		return c.Bot || c.CreatedAt.After(order.At) || c.ID == order.Comment
+		return c.Bot || !precedes(c, order)
 	})
 	var others []string
 	for _, c := range comments {
@@ -91,11 +93,9 @@ func (r *run) admissible(ctx context.Context, repo *github.Repo, comments []gith
 	trusted[r.task.Subject.Author], trusted[order.Requester] = true, true
 	room := maxDiscussion
 	for _, c := range slices.Backward(comments) {
-		// Times are whole seconds, so an edit in the order's own second counts as later.
-		edited := c.UpdatedAt.After(c.CreatedAt) && !c.UpdatedAt.Before(order.At)
 		switch {
 		case !trusted[c.Author]:
-		case edited && c.Author != order.Requester, len(c.Body) > room:
+		case editedSince(c, order), len(c.Body) > room:
 			omitted++
 		default:
 			room -= len(c.Body)
@@ -104,6 +104,25 @@ func (r *run) admissible(ctx context.Context, repo *github.Repo, comments []gith
 	}
 	slices.Reverse(kept)
 	return kept, omitted, nil
+}
+
+// precedes reports whether a comment was there when an order was given. Times
+// are whole seconds, so IDs decide where they can: conversations and review
+// threads each count their own.
+func precedes(c github.Comment, order task.Order) bool {
+	if order.Comment != 0 && (c.Thread == 0) == (order.Place.Thread == 0) && c.ID >= order.Comment {
+		return false
+	}
+	return !c.CreatedAt.After(order.At)
+}
+
+// editedSince reports whether a comment may read otherwise than when an order
+// was given. In the order's own second, only its giver has the benefit of the doubt.
+func editedSince(c github.Comment, order task.Order) bool {
+	if c.UpdatedAt.Equal(order.At) {
+		return c.UpdatedAt.After(c.CreatedAt) && c.Author != order.Requester
+	}
+	return c.UpdatedAt.After(order.At)
 }
 
 // writers asks GitHub which of the logins have write access.
@@ -151,7 +170,10 @@ func (r *run) guide(ctx context.Context, target *task.Target, checkout string) (
 	for dir := path.Clean(target.Subdir); ; dir = path.Dir(dir) {
 		data, err := r.mirror(target).ReadFile(ctx, target.Trusted, path.Join(dir, "AGENTS.md"))
 		if err == nil {
-			texts = slices.Insert(texts, 0, markdown.Cut(strings.TrimPrefix(string(data), "\uFEFF"), maxGuide))
+			data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+		}
+		if err == nil {
+			texts = slices.Insert(texts, 0, markdown.Cut(string(data), maxGuide))
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			return prompt.Guide{}, err
 		}
@@ -159,7 +181,7 @@ func (r *run) guide(ctx context.Context, target *task.Target, checkout string) (
 			break
 		}
 	}
-	return prompt.Guide{Path: checkout, Commit: target.Trusted, Text: strings.Join(texts, "\n\n"), Extra: target.Settings.Agent.Instructions}, nil
+	return prompt.Guide{Path: checkout, Commit: target.Trusted, Text: strings.TrimSpace(strings.Join(texts, "\n\n")), Extra: target.Settings.Agent.Instructions}, nil
 }
 
 // inherit takes over the conversation of the task that this one continues:

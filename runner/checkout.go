@@ -21,7 +21,7 @@ import (
 // mirror returns a target's mirror, with its token source.
 func (r *Runner) mirror(target *task.Target) *workspace.Mirror {
 	if !target.OnGitHub() {
-		return r.opts.Workspaces.Mirror(workspace.Remote{Key: target.URL, URL: target.URL})
+		return r.opts.Workspaces.Mirror(workspace.Remote{Key: target.Name(), URL: target.URL})
 	}
 	repo := r.github(target)
 	return r.opts.Workspaces.Mirror(workspace.Remote{

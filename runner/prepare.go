@@ -81,7 +81,9 @@ func (r *run) locate(ctx context.Context, target *task.Target) error {
 		if err != nil {
 			return err
 		}
-		defaultBranch = cmp.Or(refs.Default, target.BaseBranch)
+		if defaultBranch = cmp.Or(refs.Default, target.BaseBranch); defaultBranch == "" {
+			return failure.New(failure.User, markdown.Code(target.Name())+" is empty, or its HEAD names no branch.", "Commit to a branch, and name it in `baseBranch`.")
+		}
 	}
 
 	var (

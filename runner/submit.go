@@ -42,17 +42,17 @@ func (r *Runner) join(ctx context.Context, tx store.Tx, t *task.Task, order task
 	return task.Receipt{TaskID: t.ID, Joined: true}, r.wake(ctx, tx, t)
 }
 
-// Retry takes up the newest matching task where it failed or was stopped.
+// Retry takes up a matching task where it failed or was stopped.
 func (r *Runner) Retry(ctx context.Context, sel task.Selector, order task.Order) (task.Receipt, error) {
 	return r.once(ctx, order, func(tx store.Tx) (task.Receipt, error) {
-		newest, err := tx.Tasks(ctx, sel, 1)
+		recent, err := tx.Tasks(ctx, sel, recentTasks)
 		if err != nil {
 			return task.Receipt{}, err
 		}
-		if len(newest) == 0 {
+		if len(recent) == 0 {
 			return task.Receipt{}, failure.New(failure.User, "There is no task here to retry.", "Give an instruction with `/agent`.")
 		}
-		t := newest[0]
+		t := unfinished(recent)
 		if err := t.Retry(time.Now()); err != nil {
 			return task.Receipt{}, err
 		}
@@ -70,6 +70,20 @@ func (r *Runner) Retry(ctx context.Context, sel task.Selector, order task.Order)
 		}
 		return task.Receipt{TaskID: t.ID}, tx.AddRetry(ctx, t.ID, order.Key)
 	})
+}
+
+// unfinished returns the newest task that failed or was stopped and has no
+// successor of its kind, or else the newest of all. Asking why a change failed
+// thus leaves it open to a retry.
+func unfinished(newestFirst []*task.Task) *task.Task {
+	superseded := map[task.Kind]bool{}
+	for _, t := range newestFirst {
+		if !superseded[t.Kind] && (t.Status == task.Failed || t.Status == task.Stopped) {
+			return t
+		}
+		superseded[t.Kind] = true
+	}
+	return newestFirst[0]
 }
 
 // once carries out an order in a transaction, unless it has been carried out before.

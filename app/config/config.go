@@ -126,7 +126,7 @@ func (c *Config) Normalize() error {
 	c.Server.PublicURL = strings.TrimRight(c.Server.PublicURL, "/")
 	c.LogLevel, c.Sandbox.Backend, c.Agent.Harness = strings.ToLower(c.LogLevel), strings.ToLower(c.Sandbox.Backend), strings.ToLower(c.Agent.Harness)
 	public, urlErr := url.Parse(c.Server.PublicURL)
-	_, levelErr := zerolog.ParseLevel(c.LogLevel)
+	level, levelErr := zerolog.ParseLevel(c.LogLevel)
 	for _, rule := range []struct {
 		key   string
 		holds bool
@@ -135,7 +135,7 @@ func (c *Config) Normalize() error {
 		{"server.port", c.Server.Port >= 0 && c.Server.Port <= 65535, "be from 0 to 65535"},
 		{"server.public_url", c.Server.PublicURL == "" || urlErr == nil && public.Host != "" && (public.Scheme == "https" || public.Scheme == "http"), "be an http or https URL"},
 		{"server.shutdown_grace", c.Server.ShutdownGrace >= 0, "not be negative"},
-		{"log_level", levelErr == nil, "be debug, info, warn or error"},
+		{"log_level", levelErr == nil && level >= zerolog.DebugLevel && level <= zerolog.ErrorLevel, "be debug, info, warn or error"},
 		{"agent.timeout", c.Agent.Timeout > 0, "be more than zero"},
 		{"sandbox.backend", c.Sandbox.Backend == "local", "be local"},
 		{"sandbox.tier", c.Sandbox.Tier == 0 || c.Sandbox.Tier == 2, "be 2"},

@@ -3,11 +3,13 @@ package progress
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
 	"unicode"
 
+	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/report"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
@@ -61,15 +63,47 @@ func (p *Printer) Summary(t *task.Task, kept string) {
 	}
 	switch {
 	case t.Failure != nil:
-		p.print("", fmt.Sprintf("Failure: %s\nError details: %s step, %s failure. %s\nworkspace: %s", t.Failure.Cause, t.Step, t.Failure.Kind, t.Failure.Next, kept))
-		return
+		p.failure(t.Failure.Cause, fmt.Sprintf("%s failure in the %s step. %s", t.Failure.Kind, t.Step, advice(t.Failure)), kept)
 	case t.Ending == task.Asked:
-		p.print("", fmt.Sprintf("Failure: the agent needs an answer first.\nError details: %s\nworkspace: %s", t.Reply, kept))
-		return
+		p.failure("The agent needs an answer first.", t.Reply, kept)
 	case t.Status == task.Stopped:
-		p.print("", "workspace: "+kept)
-		return
+		p.failure("The task was stopped.", t.Note, kept)
+	case EmptyHanded(t):
+		p.failure(t.Note, t.Reply, kept)
+	default:
+		p.success(t, kept)
 	}
+}
+
+// EmptyHanded reports whether the agent claimed a change that no file shows.
+func EmptyHanded(t *task.Task) bool {
+	result, err := task.ParseResult(t.Turn.Answer)
+	return t.Ending == task.Unchanged && err == nil && result.Outcome == task.Changed
+}
+
+// Refusal prints why no task was started.
+func (p *Printer) Refusal(err error) {
+	details := "No task was started."
+	if f, ok := errors.AsType[*failure.Error](err); ok {
+		details += " " + advice(f)
+	}
+	p.failure(err.Error(), details, "")
+}
+
+// advice returns a failure's next step, unless that is a comment on GitHub,
+// which nobody would hear.
+func advice(f *failure.Error) string {
+	if strings.Contains(f.Next, "`/agent") {
+		return "Remove the cause, then run the task again."
+	}
+	return f.Next
+}
+
+func (p *Printer) failure(cause, details, kept string) {
+	p.print("", fmt.Sprintf("Failure: %s\nError details: %s\nworkspace: %s", cause, details, kept))
+}
+
+func (p *Printer) success(t *task.Task, kept string) {
 	p.print("", t.Reply)
 	var (
 		status, branch = "no_changes", ""

@@ -62,7 +62,9 @@ const (
 // Setback returns the move for a step that failed: a growing wait if the
 // failure is transient and there are tries left, else the end of the task.
 func (t *Task) Setback(f *failure.Error, now time.Time) Move {
-	if f.Kind != failure.Transient || t.Setbacks >= maxSetbacks {
+	// Whoever has just mistyped a host in a terminal should not wait for minutes.
+	impatient := t.Source == FromCLI && t.Step == StepPrepare && t.Setbacks > 0
+	if f.Kind != failure.Transient || t.Setbacks >= maxSetbacks || impatient {
 		return Move{status: Failed, failure: f}
 	}
 	wait := max(firstSetback<<t.Setbacks, f.RetryAfter)

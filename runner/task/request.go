@@ -42,6 +42,8 @@ type Order struct {
 	Text      string    `json:"text"`
 	Requester string    `json:"requester,omitempty"`
 	At        time.Time `json:"at"`
+	// Verbatim marks text that was never shown as Markdown, so none of it was hidden.
+	Verbatim bool `json:"verbatim,omitempty"`
 	// Place is where the order was given, and where it is answered.
 	Place Place `json:"place,omitzero"`
 	// Comment is the comment that gave the order, if one did.

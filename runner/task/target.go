@@ -1,6 +1,7 @@
 package task
 
 import (
+	"regexp"
 	"slices"
 	"time"
 
@@ -117,12 +118,14 @@ func (t *Target) HasPull() bool { return t.Pull.Number != 0 }
 // HasOpenPull reports whether the target has a pull request that is not known to be closed.
 func (t *Target) HasOpenPull() bool { return t.HasPull() && t.Pull.State == Open }
 
-// Name returns what people call the repository.
+var login = regexp.MustCompile(`^((?i:https?)://)[^/]*@`)
+
+// Name returns what people call the repository. It holds no credentials.
 func (t *Target) Name() string {
 	if t.OnGitHub() {
 		return t.GitHub.FullName()
 	}
-	return t.URL
+	return login.ReplaceAllString(t.URL, "$1")
 }
 
 // Lease returns the commit that the branch must be at for a push to go ahead,
