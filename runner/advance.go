@@ -57,8 +57,14 @@ func (r *run) advance(ctx context.Context, lane queue.Lane) (queue.Next, error) 
 			}
 		}
 		move, err := r.step(ctx)
-		if ctx.Err() != nil {
-			return queue.Next{}, context.Cause(ctx)
+		if cause := context.Cause(ctx); cause != nil {
+			// A step that ended just as the grace period did may have been paid for.
+			if err == nil && errors.Is(cause, queue.ErrShutdown) {
+				last, cancel := context.WithTimeout(context.WithoutCancel(ctx), keepTime)
+				cause = errors.Join(cause, r.commit(last, move))
+				cancel()
+			}
+			return queue.Next{}, cause
 		}
 		if errors.Is(err, store.ErrStale) || errors.Is(err, queue.ErrLeaseLost) {
 			return queue.Next{}, err

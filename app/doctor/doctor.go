@@ -139,7 +139,11 @@ func (p Patient) github(ctx context.Context) []Result {
 		return outcome("github", "", err)
 	}
 	diagnosis, err := client.Check(ctx)
-	if missing := slices.Concat(diagnosis.MissingPermissions, diagnosis.MissingEvents); err == nil && len(missing) > 0 {
+	missing := slices.Clone(diagnosis.MissingPermissions)
+	for _, event := range diagnosis.MissingEvents {
+		missing = append(missing, "the "+event+" event")
+	}
+	if err == nil && len(missing) > 0 {
 		err = fmt.Errorf("the App lacks %s; add them in its settings on GitHub", strings.Join(missing, ", "))
 	}
 	return outcome("github", "acting as "+diagnosis.Identity.Login, err)

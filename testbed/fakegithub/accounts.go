@@ -198,7 +198,7 @@ func (s *Server) appJSON(bot *User) wire.App {
 		Owner: s.userJSON(s.Org), ExternalURL: home, HTMLURL: home, Permissions: s.installation.permissions,
 		Events: []string{
 			"check_run", "check_suite", "issue_comment", "issues", "pull_request",
-			"pull_request_review", "pull_request_review_comment", "status",
+			"pull_request_review", "pull_request_review_comment", "repository", "status",
 		},
 	}
 }
