@@ -36,6 +36,9 @@ func Parse(data []byte) (File, error) {
 	if !utf8.Valid(data) {
 		return File{}, errors.New("the file is not UTF-8 text; save it as UTF-8")
 	}
+	if len(bytes.TrimSpace(data)) == 0 {
+		return File{}, errors.New("the file is empty")
+	}
 	// The newline ends a comment on the last line.
 	document, err := hujson.Parse(append(bytes.Clone(data), '\n'))
 	if err != nil {

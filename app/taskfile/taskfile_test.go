@@ -1,0 +1,79 @@
+package taskfile_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/moltenhub-app/moltenhub/app/taskfile"
+	"github.com/moltenhub-app/moltenhub/app/textfile"
+)
+
+func read(t *testing.T, content string) (taskfile.File, error) {
+	t.Helper()
+	name := filepath.Join(t.TempDir(), "task.json")
+	if err := os.WriteFile(name, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	data, err := textfile.Read(name, taskfile.MaxSize)
+	if err != nil {
+		return taskfile.File{}, err
+	}
+	return taskfile.Parse(data)
+}
+
+func TestEverySpellingGivesTheSameTask(t *testing.T) {
+	t.Parallel()
+	const clean = "{\n\"repo\": \"https://git.example/a\",\n\"prompt\": \"Fix é\\nnow\",\n\"baseBranch\": \"dev\",\n\"targetSubdir\": \"a/b\"\n}"
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	if err != nil {
+		t.Fatal(err)
+	}
+	with := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(clean) }
+	want := taskfile.File{Repo: "https://git.example/a", Prompt: "Fix é\nnow", BaseBranch: "dev", TargetSubdir: "a/b"}
+	for name, content := range map[string]string{
+		"clean":       clean,
+		"Notepad":     "\uFEFF" + with("\n", "\r\n", `\n`, `\r\n`, "a/b", `.\\a\\b\\`),
+		"UTF-16":      wide,
+		"comments":    "// a task\n" + with("\n}", ", /* more */}") + " // the end",
+		"letter case": with("repo", "Repo", "baseBranch", "BASEBRANCH"),
+		"other names": with(`"repo"`, `"repo": "", "repoUrl"`, `"baseBranch"`, `"version": null, "branch"`),
+		"a full ref":  with("dev", " refs/heads/dev "),
+	} {
+		if got, err := read(t, content); err != nil || got != want {
+			t.Errorf("%s: got %+v and %v, want %+v", name, got, err, want)
+		}
+	}
+}
+
+func TestErrorsNameTheCauseAndNoPassword(t *testing.T) {
+	t.Parallel()
+	const start = `{"repo": "r", "prompt": "p",` + "\n"
+	for _, c := range []struct{ content, want string }{
+		{"", "the file is empty"},
+		{"[]", "one JSON object"},
+		{"{\"prompt\": \"caf\xe9\"}", "not UTF-8"},
+		{`{"prompt": "p"}`, "repo is missing"},
+		{`{"repo": "r", "prompt": " "}`, "prompt is missing"},
+		{start + `"base_branch": "b"}`, `line 2: unknown key "base_branch"; write "baseBranch"`},
+		{start + `"promt": "b"}`, `line 2: unknown key "promt"; the keys are`},
+		{start + `"Repo": "other"}`, "line 2: Repo is given twice"},
+		{start + `"baseBranch": 1.10}`, "baseBranch must be a string"},
+		{start + `"baseBranch": ["b"]}`, "baseBranch must be a string"},
+		{start + `"baseBranch": "a b"}`, "not the name of a branch"},
+		{start + `"version": "v2"}`, "version must be v1"},
+		{start + `"targetSubdir": "a/../.."}`, "inside the repository"},
+		{start + `"targetSubdir": "/a"}`, "inside the repository"},
+		{`{"prompt": "p", "repo": "https://u:hunter2\q@git.example/a"}`, "line 1, column 25: invalid value"},
+		{`{"prompt": "p", "repo": "https://u:hunter2/@git.example/a"}`, "percent-encoded"},
+		{`{"prompt": "p", "repo": "ssh://u:hunter2@git.example/a"}`, "only in an http"},
+		{strings.Repeat(" ", taskfile.MaxSize+1), "larger than 16 MiB"},
+	} {
+		if _, err := read(t, c.content); err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%.80q: got %v, want %q", c.content, err, c.want)
+		}
+	}
+}
