@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,16 +22,24 @@ import (
 // mirror returns a target's mirror, with its token source.
 func (r *Runner) mirror(target *task.Target) *workspace.Mirror {
 	if !target.OnGitHub() {
-		return r.opts.Workspaces.Mirror(workspace.Remote{Key: target.Name(), URL: target.URL})
+		return r.opts.Workspaces.Mirror(workspace.Remote{Key: repoKey(target), URL: target.URL})
 	}
 	repo := r.github(target)
 	return r.opts.Workspaces.Mirror(workspace.Remote{
-		Key: mirrorKey(target.GitHub.ID),
+		Key: repoKey(target),
 		URL: repo.CloneURL(),
 		Token: func(ctx context.Context, access workspace.Access) (string, error) {
 			return repo.Token(ctx, access == workspace.Write)
 		},
 	})
+}
+
+// repoKey identifies a target's repository to its mirror, cache and package hosts.
+func repoKey(target *task.Target) string {
+	if target.OnGitHub() {
+		return mirrorKey(target.GitHub.ID)
+	}
+	return target.Name()
 }
 
 func mirrorKey(repo int64) string { return "github/" + strconv.FormatInt(repo, 10) }
@@ -79,6 +88,7 @@ type site struct {
 	targets []*task.Target // whose the trees are
 	// faults are the parts of set-up that failed. The task has been warned of them.
 	faults []setup.Fault
+	fittings
 }
 
 // survivor returns the task's site, if an earlier step or process left it here.
@@ -88,21 +98,23 @@ func (r *run) survivor() (site, bool) {
 		return site{}, false
 	}
 	trees, ok := r.trees(w)
-	return site{Workspace: w, trees: trees, targets: r.task.Targets}, ok
+	s := site{Workspace: w, trees: trees, targets: r.task.Targets}
+	ok = ok && s.load() == nil
+	return s, ok
 }
 
 // build makes the task's site anew, from each target's head and saved work.
 func (r *run) build(ctx context.Context) (site, error) {
 	r.dropWorkspace()
-	var orders []checkout
+	var checkouts []checkout
 	for n := range r.task.Targets {
 		change, err := r.change(ctx, n)
 		if err != nil {
 			return site{}, err
 		}
-		orders = append(orders, checkout{n, change})
+		checkouts = append(checkouts, checkout{n, change})
 	}
-	s, err := r.checkOut(ctx, orders...)
+	s, err := r.establish(ctx, checkouts...)
 	if err == nil {
 		r.task.Workspace = filepath.Base(s.Dir())
 	}
@@ -112,13 +124,24 @@ func (r *run) build(ctx context.Context) (site, error) {
 // fresh makes a throwaway site whose only tree is the nth target at a change.
 // The caller discards it; after a crash, a sweep does.
 func (r *run) fresh(ctx context.Context, n int, change workspace.Change) (site, error) {
-	return r.checkOut(ctx, checkout{n, change})
+	return r.establish(ctx, checkout{n, change})
 }
 
 // checkout names a target and the state to check it out in.
 type checkout struct {
 	n      int
 	change workspace.Change
+}
+
+// commit returns the commit or tree that has the checkout's files.
+func (c checkout) commit() string { return cmp.Or(c.change.Tree, c.change.Parents[0]) }
+
+// establish makes a site and sets it up, in the task's transcript.
+func (r *run) establish(ctx context.Context, checkouts ...checkout) (site, error) {
+	log := r.transcript(ctx)
+	defer log.Close()
+	s, _, err := r.setUp(ctx, log, checkouts)
+	return s, err
 }
 
 // checkOut makes a site that has not been set up.

@@ -7,15 +7,18 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/rs/zerolog"
 
 	"github.com/moltenhub-app/moltenhub/runner/agent"
 	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/runner/markdown"
 	"github.com/moltenhub-app/moltenhub/runner/prompt"
 	"github.com/moltenhub-app/moltenhub/runner/queue"
 	"github.com/moltenhub-app/moltenhub/runner/review"
+	"github.com/moltenhub-app/moltenhub/runner/setup"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 	"github.com/moltenhub-app/moltenhub/runner/workspace"
@@ -28,6 +31,9 @@ const keepTime = 20 * time.Second
 // before anything else is done, so a finished turn is never paid for twice.
 func (r *run) takeTurn(ctx context.Context) (task.Move, error) {
 	t := r.task
+	if err := r.checkHarness(); err != nil {
+		return task.Move{}, err
+	}
 	s, survived := r.survivor()
 	if !survived {
 		var err error
@@ -50,6 +56,16 @@ func (r *run) takeTurn(ctx context.Context) (task.Move, error) {
 	default:
 		return task.Go(task.StepSave), nil
 	}
+}
+
+// checkHarness refuses to run another agent than the repository asks for.
+func (r *run) checkHarness() error {
+	want, have := r.task.Primary().Settings.Agent.Harness, r.opts.Agent.Harness()
+	if want == "" || want == have {
+		return nil
+	}
+	return failure.New(failure.User, fmt.Sprintf("`agent.harness` asks for %s, and this server runs only %s.", markdown.Code(want), markdown.Code(have)),
+		"Change it in the repository's settings, then give the command again.")
 }
 
 // converse returns a valid answer to the turn's prompt, asking once for an
@@ -121,8 +137,23 @@ func (r *run) job(ctx context.Context, s site, survived bool) (agent.Job, error)
 	return job, nil
 }
 
-// runAgent runs the agent once, and stages its conversation however it ends.
+// runAgent runs the agent once, and tells it what is amiss in its jail. It goes
+// on without a service that does not start, which may be what it is there to fix.
 func (r *run) runAgent(ctx context.Context, s site, job agent.Job) (agent.Outcome, error) {
+	for asked := job.Prompt; ; {
+		job.Prompt = asked + setup.Brief(s.faults)
+		outcome, err := r.jailAgent(ctx, s, job)
+		fault, down := s.dropService(err)
+		if !down {
+			return outcome, err
+		}
+		r.warn(fault)
+		s.faults = append(slices.Clip(s.faults), fault)
+	}
+}
+
+// jailAgent runs the agent in a new jail, and stages its conversation however it ends.
+func (r *run) jailAgent(ctx context.Context, s site, job agent.Job) (agent.Outcome, error) {
 	t := r.task
 	log := r.transcript(ctx)
 	defer log.Close()
@@ -130,6 +161,7 @@ func (r *run) runAgent(ctx context.Context, s site, job agent.Job) (agent.Outcom
 	defer jail.Close()
 
 	job.Jail, job.Gateway, job.HostIO, job.JailIO = jail.Spec, jail.Session, s.HostIO(), workspace.JailIO
+	job.Writable = []string{setup.CacheDir}
 	for _, tree := range s.trees {
 		job.Writable = append(job.Writable, tree.Path())
 	}

@@ -14,13 +14,15 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // The descriptors that bubblewrap inherits, in the order of exec.Cmd.ExtraFiles.
 const (
 	controlFD   = 3 + iota // the jail's reports to the server
 	infoFD                 // bubblewrap names the jail's process 1 here
-	firstFileFD            // the contents of etcFiles
+	firstFileFD            // the contents of the files
 )
 
 // The scripts of process 1. Both begin with a report: if the server died before
@@ -71,7 +73,7 @@ func (s *Sandbox) Run(ctx context.Context, spec Spec) (int, error) {
 	// The kernel kills the jail when the thread that started it ends.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	control, kill, err := start(cmd)
+	control, kill, err := start(cmd, files(spec))
 	if err != nil {
 		return -1, &UnavailableError{Reason: err.Error(), Remedy: remedyDoctor}
 	}
@@ -112,8 +114,8 @@ func (s *Sandbox) arguments(spec Spec) ([]string, error) {
 		"--die-with-parent", "--new-session", "--as-pid-1", "--hostname", "sandbox",
 		"--info-fd", strconv.Itoa(infoFD),
 	}, layout...)
-	for i, file := range etcFiles() {
-		args = append(args, "--file", strconv.Itoa(firstFileFD+i), file.path)
+	for i, file := range files(spec) {
+		args = append(args, "--file", strconv.Itoa(firstFileFD+i), file.Path)
 	}
 
 	path := slices.Concat(s.toolchains.path, []string{jailCodex + "/codex-path"})
@@ -135,20 +137,18 @@ func (s *Sandbox) arguments(spec Spec) ([]string, error) {
 	return slices.Concat(args, []string{runInit, "sh", Self, initFlag, string(plan)}, spec.Args), err
 }
 
-type etcFile struct{ path, content string }
-
-// etcFiles stand in for the host's, which name its users and its neighbours.
-func etcFiles() []etcFile {
-	return []etcFile{
-		{"/etc/passwd", "agent:x:1000:1000::/tmp:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n"},
-		{"/etc/group", "agent:x:1000:\nnogroup:x:65534:\n"},
-		{"/etc/hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"},
-	}
+// files adds stand-ins for the host's /etc, which names its users and its neighbours.
+func files(spec Spec) []File {
+	return append([]File{
+		{"/etc/passwd", []byte("agent:x:1000:1000::/tmp:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n")},
+		{"/etc/group", []byte("agent:x:1000:\nnogroup:x:65534:\n")},
+		{"/etc/hosts", []byte("127.0.0.1 localhost sandbox\n::1 localhost\n")},
+	}, spec.Files...)
 }
 
 // start starts bubblewrap. The function it returns kills the jail's process 1
 // and not bubblewrap, which then exits only when every other process is gone.
-func start(cmd *exec.Cmd) (_ *control, kill func(), err error) {
+func start(cmd *exec.Cmd, files []File) (_ *control, kill func(), err error) {
 	closeInherited := func() {
 		for _, file := range cmd.ExtraFiles {
 			file.Close()
@@ -175,14 +175,14 @@ func start(cmd *exec.Cmd) (_ *control, kill func(), err error) {
 	defer info.Close()
 	cmd.ExtraFiles = append(cmd.ExtraFiles, infoEnd)
 
-	for _, file := range etcFiles() {
-		r, w, err := os.Pipe()
+	for _, file := range files {
+		fd, err := unix.MemfdCreate("file", unix.MFD_CLOEXEC)
 		if err != nil {
 			return nil, nil, err
 		}
-		cmd.ExtraFiles = append(cmd.ExtraFiles, r)
-		_, err = w.WriteString(file.content)
-		if err := errors.Join(err, w.Close()); err != nil {
+		memory := os.NewFile(uintptr(fd), file.Path)
+		cmd.ExtraFiles = append(cmd.ExtraFiles, memory)
+		if _, err := memory.WriteAt(file.Content, 0); err != nil {
 			return nil, nil, err
 		}
 	}

@@ -19,6 +19,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"path/filepath"
 	"time"
 )
 
@@ -90,6 +91,8 @@ type Spec struct {
 
 	// Mounts are applied in order, so a later one may cover part of an earlier.
 	Mounts []Mount
+	// Files must lie outside the Mounts.
+	Files []File
 	// Services start in order, each once the one before it is ready.
 	Services []Service
 	// Gateway serves GatewayURL. With nil there is no way out.
@@ -108,6 +111,19 @@ type Mount struct {
 	// Scratch is the host directory that keeps an Overlay's writes for later
 	// jails, one at a time. Without it the writes last as long as the jail.
 	Scratch string
+	// Layers lie over an Overlay's Source, the lowest first. None may change
+	// while it is mounted. With a Scratch, Source may be left out.
+	Layers []string
+}
+
+// Written returns the directory that holds the writes kept in a Mount's
+// Scratch. It can serve as one of another Mount's Layers.
+func Written(scratch string) string { return filepath.Join(scratch, "upper") }
+
+// File is a read-only file that exists only in the jail.
+type File struct {
+	Path    string
+	Content []byte
 }
 
 // MountMode says what becomes of writes to a mount.

@@ -1,6 +1,9 @@
 package sandbox
 
-import "path/filepath"
+import (
+	"path/filepath"
+	"slices"
+)
 
 // toolchains is the part of the server's PATH that a jail gets.
 //
@@ -41,6 +44,7 @@ func findToolchains(path, home string) toolchains {
 		t.addInstallations(dir, home)
 		// These are single files, often dropped among a user's own scripts.
 		t.addPrograms(dir, "asdf", "bun", "deno", "mise", "uv", "uvx")
+		t.addPackageManagers(dir)
 		if withinAny(dir, systemDirs()) {
 			t.path = appendNew(t.path, dir)
 		}
@@ -86,6 +90,24 @@ func (t *toolchains) addPrograms(dir string, patterns ...string) {
 	}
 }
 
+// addPackageManagers shows those that were installed apart from their language:
+// as a Node package, or in a virtual environment of their own.
+func (t *toolchains) addPackageManagers(dir string) {
+	for _, program := range glob(dir, "pnpm", "yarn", "poetry") {
+		root := filepath.Dir(resolve(program))
+		if filepath.Base(root) == "bin" {
+			root = filepath.Dir(root)
+		}
+		switch name := filepath.Base(program); {
+		case filepath.Base(filepath.Dir(root)) == "node_modules":
+			t.show(root)
+		case exists(filepath.Join(root, "pyvenv.cfg")) && (filepath.Base(root) == name || filepath.Base(filepath.Dir(root)) == "pypoetry"):
+			t.show(glob(root, "pyvenv.cfg", "bin", "lib", "lib64")...)
+		}
+		t.addPrograms(dir, filepath.Base(program))
+	}
+}
+
 // addRustup handles Cargo's bin directory, whose programs are all proxies.
 func (t *toolchains) addRustup(dir, home string) {
 	if !isProgram(filepath.Join(dir, "rustup")) {
@@ -120,7 +142,7 @@ func (t *toolchains) addVersionManager(shims, home string) {
 	t.env = append(t.env, "ASDF_DATA_DIR="+root, "MISE_DATA_DIR="+root)
 	// Both look for this file in every directory up to the root.
 	if versions := filepath.Join(home, ".tool-versions"); home != "" && exists(versions) {
-		t.mounts = appendNew(t.mounts, Mount{Source: versions, Target: "/.tool-versions"})
+		t.mount(versions, "/.tool-versions")
 	}
 	// A shim of mise is a link to mise. Its global settings may hold secrets and
 	// stay outside, so a shim falls through to the newest version installed.
@@ -137,6 +159,12 @@ func (t *toolchains) addVersionManager(shims, home string) {
 // show makes paths visible where they are on the host.
 func (t *toolchains) show(paths ...string) {
 	for _, path := range paths {
-		t.mounts = appendNew(t.mounts, Mount{Source: path, Target: path})
+		t.mount(path, path)
+	}
+}
+
+func (t *toolchains) mount(source, target string) {
+	if !slices.ContainsFunc(t.mounts, func(m Mount) bool { return m.Target == target }) {
+		t.mounts = append(t.mounts, Mount{Source: source, Target: target})
 	}
 }

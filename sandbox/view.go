@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -104,6 +105,12 @@ func (v *view) visible(path string) bool {
 }
 
 func (v *view) mount(m Mount) error {
+	if m.Mode == Overlay && m.Source == "" && m.Scratch != "" {
+		m.Source = filepath.Join(m.Scratch, "empty")
+		if err := os.MkdirAll(m.Source, 0o755); err != nil {
+			return err
+		}
+	}
 	source := resolve(m.Source)
 	switch {
 	case m.Source == "" || !filepath.IsAbs(m.Target):
@@ -112,21 +119,28 @@ func (v *view) mount(m Mount) error {
 		v.args = append(v.args, "--ro-bind", source, m.Target)
 	case m.Mode == Writable:
 		v.args = append(v.args, "--bind", source, m.Target)
-	case m.Mode != Overlay:
-		return fmt.Errorf("unknown mode %d", m.Mode)
-	case m.Scratch == "":
-		v.args = append(v.args, "--overlay-src", source, "--tmp-overlay", m.Target)
-	default:
-		upper, work := filepath.Join(m.Scratch, "upper"), filepath.Join(m.Scratch, "work")
-		for _, dir := range []string{upper, work} {
-			if err := os.MkdirAll(dir, 0o755); err != nil {
-				return err
-			}
+	case m.Mode == Overlay:
+		if err := v.overlay(m); err != nil {
+			return err
 		}
-		v.args = append(v.args, "--overlay-src", source, "--overlay", upper, work, m.Target)
+	default:
+		return fmt.Errorf("unknown mode %d", m.Mode)
 	}
 	v.maskBelow(source, m.Target)
 	return nil
+}
+
+func (v *view) overlay(m Mount) error {
+	for _, layer := range append([]string{m.Source}, m.Layers...) {
+		v.args = append(v.args, "--overlay-src", resolve(layer))
+	}
+	if m.Scratch == "" {
+		v.args = append(v.args, "--tmp-overlay", m.Target)
+		return nil
+	}
+	upper, work := Written(m.Scratch), filepath.Join(m.Scratch, "work")
+	v.args = append(v.args, "--overlay", upper, work, m.Target)
+	return errors.Join(os.MkdirAll(upper, 0o755), os.MkdirAll(work, 0o755))
 }
 
 // maskBelow covers the hidden paths that mounting source on target would reveal.

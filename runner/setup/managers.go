@@ -1,0 +1,87 @@
+package setup
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/moltenhub-app/moltenhub/runner/settings"
+)
+
+type language string
+
+const (
+	golang language = "Go"
+	node   language = "Node.js"
+	python language = "Python"
+	rust   language = "Rust"
+)
+
+// manager is a package manager.
+type manager struct {
+	language language
+	// A directory with both files is one of its projects.
+	lock, manifest string
+	// inputs are the other files that decide what it downloads.
+	inputs  []string
+	install func(project) []Step
+	test    string
+}
+
+// managers lists the more particular ones of a language first, since a project
+// that has changed its manager often keeps the old lock file.
+func managers() []manager {
+	const pytest = "python -m pytest"
+	npmrc := []string{".npmrc"}
+	return []manager{
+		{golang, "go.mod", "go.mod", []string{"go.sum"}, installGo, "go test ./..."},
+		{node, "pnpm-lock.yaml", "package.json", npmrc, into("node_modules", "pnpm install --frozen-lockfile"), "pnpm --recursive --include-workspace-root run test"},
+		{node, "yarn.lock", "package.json", []string{".npmrc", ".yarnrc.yml"}, installYarn, "yarn run test"},
+		{node, "npm-shrinkwrap.json", "package.json", npmrc, installNpm, "npm run test --if-present"},
+		{node, "package-lock.json", "package.json", npmrc, installNpm, "npm run test --if-present"},
+		{python, "uv.lock", "pyproject.toml", nil, into(".venv", "uv sync --frozen"), pytest},
+		{python, "poetry.lock", "pyproject.toml", nil, into(".venv", "poetry install --no-interaction"), pytest},
+		{python, "requirements.txt", "requirements.txt", moreRequirements(), installPip, pytest},
+		{rust, "Cargo.lock", "Cargo.toml", nil, installCargo, "cargo test --locked"},
+	}
+}
+
+func script(label, run string) Step { return Step{Label: label, Command: settings.Command{Run: run}} }
+
+// into is an installation whose output is a directory of the checkout.
+func into(dir, command string) func(project) []Step {
+	return func(project) []Step { return []Step{script(command, hiding(dir, command))} }
+}
+
+// hiding has git ignore a directory that a command makes, so that what the
+// agent later installs there is not committed, even without a .gitignore.
+func hiding(dir, command string) string {
+	return command + "\nstatus=$?\n[ ! -d " + dir + " ] || echo '*' >" + dir + "/.gitignore\nexit $status"
+}
+
+func installGo(p project) []Step {
+	step := Step{Label: "go mod download", prime: "go list -e -export -deps -test ./... >/dev/null"}
+	if p.has("vendor/modules.txt") {
+		step.Label = "go list -m"
+	}
+	return []Step{step}
+}
+
+func installYarn(p project) []Step {
+	if p.has(".yarnrc.yml") {
+		return into("node_modules", "yarn install --immutable")(p)
+	}
+	return into("node_modules", "yarn install --frozen-lockfile")(p)
+}
+
+func moreRequirements() []string { return []string{"requirements-dev.txt", "requirements-test.txt"} }
+
+func installPip(p project) []Step {
+	files := slices.DeleteFunc(moreRequirements(), func(name string) bool { return !p.has(name) })
+	install := "pip install -r " + strings.Join(append([]string{"requirements.txt"}, files...), " -r ")
+	return []Step{script(install, hiding(".venv", "python3 -m venv .venv && .venv/bin/python -m "+install))}
+}
+
+func installCargo(project) []Step {
+	const fetch = "cargo fetch --locked"
+	return []Step{script(fetch, hiding("target", fetch+" && mkdir -p target"))}
+}
