@@ -2,15 +2,35 @@ package app
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
+	"strings"
 
 	"github.com/moltenhub-app/moltenhub/app/config"
 	"github.com/moltenhub-app/moltenhub/app/doctor"
+	"github.com/moltenhub-app/moltenhub/runner"
+	"github.com/moltenhub-app/moltenhub/runner/setup"
+	"github.com/moltenhub-app/moltenhub/runner/task"
 )
 
 type doctorCommand struct {
 	Config string `help:"The settings file. Default: $$MOLTENHUB_CONFIG, else ./config.yml." placeholder:"FILE"`
 	Live   bool   `help:"Also make one real model call."`
+	Repo   string `help:"Also run this repository's set-up and tests, with no model." placeholder:"OWNER/NAME"`
+	Cold   bool   `help:"With --repo, delete the repository's caches first."`
+}
+
+// Validate is called by kong.
+func (c *doctorCommand) Validate() error {
+	owner, name, _ := strings.Cut(c.Repo, "/")
+	switch {
+	case c.Repo == "" && c.Cold:
+		return errors.New("--cold needs --repo")
+	case c.Repo != "" && (owner == "" || name == "" || strings.ContainsAny(owner+name, "/:?# ")):
+		return fmt.Errorf("--repo is %q; it must be OWNER/NAME", c.Repo)
+	}
+	return nil
 }
 
 func (c *doctorCommand) Run(ctx context.Context) error {
@@ -19,8 +39,12 @@ func (c *doctorCommand) Run(ctx context.Context) error {
 		fmt.Println(doctor.Result{Name: "settings", State: doctor.Fail, Detail: err.Error()})
 		return exitError{errReported, exitConfig}
 	}
+	p := patient(cfg)
+	if c.Repo != "" {
+		p.Try = func(ctx context.Context, log setup.Transcript) (runner.Trial, error) { return c.try(ctx, cfg, log) }
+	}
 	var failed error
-	for result := range doctor.Examine(ctx, patient(cfg), c.Live) {
+	for result := range doctor.Examine(ctx, p, c.Live) {
 		fmt.Println(result)
 		if result.State == doctor.Fail {
 			failed = errReported
@@ -30,5 +54,32 @@ func (c *doctorCommand) Run(ctx context.Context) error {
 }
 
 func patient(cfg config.Config) doctor.Patient {
-	return doctor.Patient{Config: cfg, Sandbox: newSandbox, Gateway: newGateway, GitHub: newGitHub}
+	return doctor.Patient{Config: cfg, Sandbox: newSandbox, Gateway: newGateway, GitHub: newGitHub, Progress: os.Stderr}
+}
+
+// try has a database of its own, so that it can run beside a server, whose
+// mirrors and caches it shares.
+func (c *doctorCommand) try(ctx context.Context, cfg config.Config, log setup.Transcript) (runner.Trial, error) {
+	dbDir, err := os.MkdirTemp("", "moltenhub-doctor-")
+	if err != nil {
+		return runner.Trial{}, err
+	}
+	defer os.RemoveAll(dbDir)
+	cfg.DatabaseURL = ""
+	p, err := assemble(ctx, cfg, dbDir)
+	if err != nil {
+		return runner.Trial{}, err
+	}
+	defer p.Close()
+	if p.GitHub == nil {
+		return runner.Trial{}, errors.New("--repo needs the App's credentials or GH_TOKEN")
+	}
+	repo, found, err := p.GitHub.Locate(ctx, strings.TrimSuffix(cfg.GitHub.WebURL, "/")+"/"+c.Repo)
+	if err == nil && !found {
+		err = fmt.Errorf("%s is not a repository on %s", c.Repo, cfg.GitHub.WebURL)
+	}
+	if err != nil {
+		return runner.Trial{}, err
+	}
+	return p.runner.Try(ctx, task.Location{GitHub: repo}, c.Cold, log)
 }

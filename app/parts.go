@@ -5,6 +5,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/mattn/go-isatty"
@@ -14,6 +15,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/app/config"
 	"github.com/moltenhub-app/moltenhub/runner"
 	"github.com/moltenhub-app/moltenhub/runner/agent"
+	"github.com/moltenhub-app/moltenhub/runner/cache"
 	"github.com/moltenhub-app/moltenhub/runner/database"
 	"github.com/moltenhub-app/moltenhub/runner/github"
 	"github.com/moltenhub-app/moltenhub/runner/queue"
@@ -101,7 +103,7 @@ func assemble(ctx context.Context, cfg config.Config, dbDir string) (_ *parts, e
 		p.db.Close()
 		return nil, exitError{err, exitWorkspace}
 	}
-	p.Store = store.New(p.db)
+	p.Store, p.Caches = store.New(p.db), cache.Dir(filepath.Join(cfg.DataDir, "caches"))
 	p.runner = runner.New(p.Options)
 	return p, nil
 }

@@ -72,7 +72,11 @@ func (r *Runner) Follow(ctx context.Context, id string, after int64, see func(*t
 func (r *Runner) Sweep(ctx context.Context) error {
 	r.opts.Workspaces.Sweep(ctx, func(name string) bool {
 		t, err := r.store.Task(ctx, ownerOf(name))
-		return err == nil && t.Workspace == name && !t.Status.Ended()
+		// A running task may have sites that it has not recorded.
+		return err == nil && (t.Status == task.Running || t.Workspace == name && !t.Status.Ended())
 	})
+	if err := r.opts.Caches.Sweep(ctx, time.Now()); err != nil {
+		return err
+	}
 	return r.store.Write(ctx, func(tx store.Tx) error { return tx.Prune(ctx, time.Now().Add(-r.opts.Retention)) })
 }

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/moltenhub-app/moltenhub/runner/agent"
+	"github.com/moltenhub-app/moltenhub/runner/cache"
 	"github.com/moltenhub-app/moltenhub/runner/github"
 	"github.com/moltenhub-app/moltenhub/runner/queue"
 	"github.com/moltenhub-app/moltenhub/runner/secrets"
@@ -52,6 +53,7 @@ type Options struct {
 	Gateway    *gateway.Gateway
 	Agent      *agent.Agent
 	Secrets    *secrets.Scanner
+	Caches     cache.Dir
 }
 
 // Runner runs tasks.

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"iter"
 	"os"
 	"slices"
@@ -14,10 +15,12 @@ import (
 	"sync"
 
 	"github.com/moltenhub-app/moltenhub/app/config"
+	"github.com/moltenhub-app/moltenhub/runner"
 	"github.com/moltenhub-app/moltenhub/runner/agent"
 	"github.com/moltenhub-app/moltenhub/runner/database"
 	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/github"
+	"github.com/moltenhub-app/moltenhub/runner/setup"
 	"github.com/moltenhub-app/moltenhub/runner/workspace"
 	"github.com/moltenhub-app/moltenhub/sandbox"
 	"github.com/moltenhub-app/moltenhub/sandbox/gateway"
@@ -29,6 +32,10 @@ type Patient struct {
 	Sandbox func(config.Config) (*sandbox.Sandbox, error)
 	Gateway func(config.Config) (*gateway.Gateway, error)
 	GitHub  func(config.Config) (*github.Client, error)
+
+	// Try, if set, runs a repository's set-up and tests. Its commands are shown on Progress.
+	Try      func(context.Context, setup.Transcript) (runner.Trial, error)
+	Progress io.Writer
 }
 
 // State is how a check came out.
@@ -52,7 +59,13 @@ func (r Result) String() string { return fmt.Sprintf("%-4s  %-9s %s", r.State, r
 
 // Examine yields each result as it is known. With live it makes one model call.
 func Examine(ctx context.Context, p Patient, live bool) iter.Seq[Result] {
-	checks := []func(context.Context) []Result{p.settings, p.git, p.storage, p.sandbox, p.github, p.modelKey}
+	checks := []func(context.Context) []Result{p.settings, p.git, p.storage, p.sandbox, p.github}
+	if p.Try != nil {
+		checks = append(checks, p.repository)
+	}
+	if p.Try == nil || live { // a repository can be tried before there is a key
+		checks = append(checks, p.modelKey)
+	}
 	if live {
 		checks = append(checks, p.modelCall)
 	}

@@ -19,6 +19,9 @@ type Target struct {
 	// Settings and the agent's instructions come from there.
 	Trusted  string            `json:"trusted,omitempty"`
 	Settings settings.Settings `json:"settings,omitzero"`
+	// SetupFails is set once set-up has failed on Trusted, so that it is not
+	// run again only to fill the cache.
+	SetupFails bool `json:"setup_fails,omitempty"`
 
 	// Base is the branch that the work is meant for.
 	Base string `json:"base,omitempty"`
