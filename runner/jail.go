@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/moltenhub-app/moltenhub/runner/cache"
 	"github.com/moltenhub-app/moltenhub/runner/settings"
@@ -127,13 +128,13 @@ func (s site) network(of func(settings.Network) gateway.Network) gateway.Network
 	return gateway.Network{Mode: gateway.None}
 }
 
-// warn puts faults in the task's status, each once however its log varies. Only
-// the first few keep their log, since a comment has a size limit.
+// warn puts faults in the task's status, each once however its log varies. Logs
+// are left out once there is much to read, since a comment has a size limit.
 func (r *run) warn(faults ...setup.Fault) {
-	const withLog = 3
+	const much = 3 << 10
 	for _, fault := range faults {
 		fault.Cause, fault.Log = r.opts.Secrets.Redact(fault.Cause), r.opts.Secrets.Redact(fault.Log)
-		if len(r.task.Warnings) >= withLog {
+		if len(strings.Join(r.task.Warnings, "")) > much {
 			fault.Log = ""
 		}
 		if !slices.ContainsFunc(r.task.Warnings, fault.Wrote) {

@@ -33,11 +33,13 @@ func Init() {
 	if len(os.Args) < 4 || os.Args[0] != Self || os.Args[1] != initFlag {
 		return
 	}
-	fmt.Fprintln(os.Stderr, "jail init:", runPlan(os.Args[2], os.Args[3:]))
+	if err := runPlan(os.Args[2], os.Args[3:]); err != nil {
+		fmt.Fprintln(os.Stderr, "jail init:", err)
+	}
 	os.Exit(1)
 }
 
-// runPlan returns only on failure.
+// runPlan returns only on failure, with nil if the server has been told of it.
 func runPlan(encoded string, args []string) error {
 	unix.CloseOnExec(controlFD)
 	var plan initPlan
@@ -51,7 +53,7 @@ func runPlan(encoded string, args []string) error {
 	}
 	for _, service := range plan.Services {
 		if failed := startService(service); failed != nil {
-			return errors.Join(failed, send(report{Service: failed}, nil))
+			return send(report{Service: failed}, nil)
 		}
 	}
 	if err := send(report{Ready: true}, nil); err != nil {

@@ -65,6 +65,7 @@ func TestGoModuleIsSetUpOnceAndWorksOffline(t *testing.T) {
 	downloads, calls := len(reg.Requests()), len(s.Model.Requests())
 	out, passed := s.tryRepo()
 	contains(t, "doctor's output", out, "$ cd 'tool' && go mod download", "$ cd 'tool' && go test ./...", "ok    setup", "ok    tests")
+	lacks(t, "doctor's output", out, "FAIL")
 	equal(t, "doctor passes", passed, true)
 	equal(t, "requests to the registry with a warm cache", len(reg.Requests()), downloads)
 
