@@ -54,7 +54,7 @@ func exitCode(t *task.Task) int {
 			return exitWorkspace
 		}
 		return exitAgent
-	case task.StepPublish:
+	case task.StepGuard, task.StepPublish:
 		if t.HasWork() {
 			return exitGit
 		}

@@ -34,5 +34,5 @@ func (p *parts) front(ctx context.Context, hooks *handlers.Handlers, more ...aut
 		return nil, exitError{err, exitConfig}
 	}
 	health := api.Health(func(request context.Context) error { return errors.Join(ctx.Err(), p.db.Ping(request)) })
-	return gate.Handler(slices.Concat(health, api.Routes(api.Options{Store: p.Store, Deliveries: hooks}), more)...), nil
+	return gate.Handler(slices.Concat(health, api.LimitRoutes(p.runner), api.Routes(api.Options{Store: p.Store, Deliveries: hooks}), more)...), nil
 }

@@ -49,7 +49,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 		return err
 	}
 	defer p.Close()
-	hooks, err := handlers.New(handlers.Options{Secret: cfg.GitHub.App.WebhookSecret, DB: p.db, GitHub: p.GitHub, Runner: p.runner, Accounts: cfg.Accounts})
+	hooks, err := handlers.New(handlers.Options{Secret: cfg.GitHub.App.WebhookSecret, DB: p.db, GitHub: p.GitHub, Runner: p.runner, Accounts: cfg.Accounts, Teams: cfg.Limits.Teams})
 	if err != nil {
 		return exitError{err, exitConfig}
 	}

@@ -69,6 +69,10 @@ func decideCheckRun(e *checkRunEvent) decision {
 		return e.rerun(c, act)
 	case e.Button.ID == report.RetryButton:
 		return e.clicked(Retry, "Retry was clicked on the App's check", c, act)
+	case e.Button.ID == report.ReleaseButton:
+		d := e.clicked(Release, "Release CI was clicked on the App's check", c, act)
+		d.order.Text = e.Run.Head
+		return d
 	case e.Button.ID == report.StopButton:
 		return e.clicked(Stop, "Stop was clicked on the App's check", c, act)
 	}

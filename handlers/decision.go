@@ -27,6 +27,8 @@ const (
 	Retry  = Action(command.Retry)
 	Status = Action(command.Status)
 	Help   = Action(command.Help)
+
+	Release = Action(command.Release)
 )
 
 // decision is what a payload asks for, before anyone is authorised.

@@ -35,6 +35,7 @@ type Runner interface {
 	Signal(context.Context, task.Signal) error
 	Stop(ctx context.Context, which task.Selector, reason string) ([]*task.Task, error)
 	Retry(context.Context, task.Selector, task.Order) (task.Receipt, error)
+	Release(context.Context, task.Selector, task.Order) (task.Receipt, error)
 	Tasks(context.Context, task.Selector) ([]*task.Task, error)
 	Watching(ctx context.Context, repoID int64, head string) (bool, error)
 	Settings(context.Context, task.Repo) (settings.Settings, error)
@@ -49,6 +50,8 @@ type Options struct {
 	// Accounts are the users and organisations, besides the App's owner, whose
 	// repositories may use this server. Anyone can install a public App.
 	Accounts []string
+	// Teams, if there are any, are those whose members may give commands.
+	Teams []string
 }
 
 // Handlers receives webhooks and acts on them.
@@ -57,6 +60,7 @@ type Handlers struct {
 	github   *github.Client
 	runner   Runner
 	accounts []string
+	teams    []string
 	inbox    *inbox.Inbox
 }
 
@@ -66,7 +70,7 @@ func New(options Options) (*Handlers, error) {
 	if options.Secret == "" {
 		return nil, errors.New("github.app.webhook_secret is empty, so anyone could forge a webhook: set it to the App's webhook secret")
 	}
-	h := &Handlers{secret: options.Secret, github: options.GitHub, runner: options.Runner, accounts: options.Accounts}
+	h := &Handlers{secret: options.Secret, github: options.GitHub, runner: options.Runner, accounts: options.Accounts, teams: options.Teams}
 	h.inbox = inbox.New(options.DB, h.handle, []time.Duration{
 		time.Second, 2 * time.Second, 5 * time.Second, 15 * time.Second, time.Minute, 5 * time.Minute, 15 * time.Minute,
 	})

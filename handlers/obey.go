@@ -22,6 +22,9 @@ func (h *Handlers) obey(ctx context.Context, d *decision) (taskID string, err er
 	} else if which.Number == 0 {
 		return "", failure.New(failure.User, "The delivery names no issue or pull request.", "Check what sends it.")
 	}
+	if err := h.checkTeams(ctx, d); err != nil {
+		return "", err
+	}
 	if usage, lacks := (command.Command{Verb: command.Verb(d.action), Text: d.order.Text}).Lacks(); lacks {
 		return "", failure.New(failure.User, "This command is incomplete.", "Write "+markdown.Code(usage)+".")
 	}
@@ -37,6 +40,9 @@ func (h *Handlers) obey(ctx context.Context, d *decision) (taskID string, err er
 		return "", h.reply(ctx, d, report.Status(tasks))
 	case Stop:
 		return h.stop(ctx, d, which)
+	case Release:
+		receipt, err := h.runner.Release(ctx, which, d.order)
+		return receipt.TaskID, err
 	case Retry:
 		receipt, err := h.runner.Retry(ctx, which, d.order)
 		return receipt.TaskID, err

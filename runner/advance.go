@@ -51,6 +51,9 @@ func (r *run) advance(ctx context.Context, lane queue.Lane) (queue.Next, error) 
 		if laneOf(step) != lane || step == task.StepAgent && r.lease.Draining() {
 			return queue.Next{At: time.Now(), Lane: laneOf(step)}, nil
 		}
+		if until, err := r.sitOut(ctx); err != nil || !until.IsZero() {
+			return queue.Next{At: until}, err
+		}
 		if r.task.Status == task.Queued || r.task.Status == task.Waiting && !step.Watches() {
 			if err := r.commit(ctx, task.Begin()); err != nil {
 				return queue.Next{}, err
@@ -69,6 +72,9 @@ func (r *run) advance(ctx context.Context, lane queue.Lane) (queue.Next, error) 
 		if errors.Is(err, store.ErrStale) || errors.Is(err, queue.ErrLeaseLost) {
 			return queue.Next{}, err
 		}
+		if errors.Is(err, errPaused) {
+			continue
+		}
 		if err != nil {
 			move = r.setback(ctx, err)
 		}
@@ -86,6 +92,9 @@ func (r *run) advance(ctx context.Context, lane queue.Lane) (queue.Next, error) 
 func (r *run) step(ctx context.Context) (task.Move, error) {
 	switch r.task.Step {
 	case task.StepPrepare:
+		if err := r.admit(ctx); err != nil {
+			return task.Move{}, err
+		}
 		return r.prepare(ctx)
 	case task.StepFollowUp:
 		return r.followUp(ctx)
@@ -93,10 +102,12 @@ func (r *run) step(ctx context.Context) (task.Move, error) {
 		return r.takeTurn(ctx)
 	case task.StepSave:
 		return r.save(ctx)
+	case task.StepGuard:
+		return r.guard(ctx)
 	case task.StepPublish:
 		return r.publish(ctx)
 	case task.StepChecks:
-		return r.watchChecks(ctx)
+		return r.watchOnceReleased(ctx)
 	case task.StepRepair:
 		return r.repair(ctx)
 	case task.StepReview:

@@ -95,7 +95,7 @@ func (r *run) mergeFacts(ctx context.Context, target *task.Target) (review.Merge
 		Open: pull.Open, Draft: pull.Draft, Fork: pull.Fork, OwnPull: target.Pull.Own, Head: target.Head,
 		Reviewed: passes.Reviewed, Retargeted: passes.Base != target.Base,
 		Clean: passes.Clean() && len(ledger.Open()) == 0, Unread: passes.Answer.Unread,
-		Green: outcome == checks.Green, Running: outcome == checks.Running || outcome == checks.AwaitingApproval,
+		Green: outcome == checks.Green && !target.Held(), Running: outcome == checks.Running || outcome == checks.AwaitingApproval,
 		Votes: votes,
 	}, nil
 }

@@ -6,27 +6,46 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/runner/spend"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 	"github.com/moltenhub-app/moltenhub/runner/transcript"
 	"github.com/moltenhub-app/moltenhub/sandbox/gateway"
 )
 
-const maxTranscript = 16 << 20
-
 func (r *run) transcript(ctx context.Context) *transcript.Writer {
-	return transcript.Open(ctx, transcript.Options{Store: r.store, TaskID: r.task.ID, Redact: r.opts.Secrets.Redact, Limit: maxTranscript})
+	return transcript.Open(ctx, transcript.Options{Store: r.store, TaskID: r.task.ID, Redact: r.opts.Secrets.Redact, Limit: uint64(r.opts.Limits.LogSize)})
 }
 
-// meter enters a turn's model calls in the usage ledger.
+// meter holds a turn's model calls to the budgets and enters them in the usage
+// ledger. It asks the ledger before each call, since other tasks and nodes
+// draw on the same budgets.
 type meter struct {
-	store *store.Store
-	task  task.Task
+	*Runner
+	task task.Task
 }
 
-func (r *run) meter() meter { return meter{r.store, *r.task} }
+func (r *run) meter() meter { return meter{r.Runner, *r.task} }
 
-func (meter) Admit(context.Context) error { return nil }
+func (m meter) Admit(ctx context.Context) error {
+	pause, err := m.Pause(ctx)
+	if err != nil {
+		return unmetered(err)
+	}
+	if pause.On() {
+		return errPaused
+	}
+	used, err := m.store.Used(ctx, &m.task, time.Now())
+	if err != nil {
+		return unmetered(err)
+	}
+	return m.opts.Limits.Tokens.Admit(used)
+}
+
+func unmetered(err error) error {
+	return failure.Wrap(err, failure.Transient, "The server could not read the budgets.", "Ask the operator to check the database, then use `/agent retry`.")
+}
 
 func (m meter) Record(ctx context.Context, model string, u gateway.Usage) {
 	ctx = context.WithoutCancel(ctx) // a call that was cut off is still paid for
@@ -34,3 +53,26 @@ func (m meter) Record(ctx context.Context, model string, u gateway.Usage) {
 		zerolog.Ctx(ctx).Error().Err(err).Msg("a model call is missing from the usage ledger")
 	}
 }
+
+// admit counts a task from GitHub against its requester's allowance. The other
+// front doors are the operator's own.
+func (r *run) admit(ctx context.Context) error {
+	if r.task.Source != task.FromGitHub {
+		return nil
+	}
+	return r.store.Write(ctx, func(tx store.Tx) error {
+		ok, err := tx.Admit(ctx, r.task, r.opts.Limits.TasksPerUserPerHour, time.Now())
+		if err == nil && !ok {
+			err = r.opts.Limits.TooManyTasks(r.task.Requester())
+		}
+		return err
+	})
+}
+
+// withinSize returns a context that ends when a site outgrows the cap.
+func (r *run) withinSize(ctx context.Context, s site) (_ context.Context, stop func()) {
+	return s.Within(ctx, int64(r.opts.Limits.WorkspaceSize), r.opts.Limits.WorkspaceTooLarge())
+}
+
+// Ledger returns the usage ledger, with the operator's prices.
+func (r *Runner) Ledger() *spend.Ledger { return spend.New(r.store, r.opts.Prices) }

@@ -50,6 +50,9 @@ func (r *run) prepare(ctx context.Context) (task.Move, error) {
 	if err := work.Wait(); err != nil {
 		return task.Move{}, err
 	}
+	if err := r.findOutsider(ctx, brief, earlier); err != nil {
+		return task.Move{}, err
+	}
 	for n, target := range t.Targets {
 		brief.Checkouts = append(brief.Checkouts, prompt.Checkout{Path: treePath(t, n), Name: target.Name(), Subdir: target.Subdir})
 	}

@@ -36,7 +36,12 @@ func (r *run) publish(ctx context.Context) (task.Move, error) {
 			if try > maxPushes {
 				return task.Move{}, failure.New(failure.User, fmt.Sprintf("The branch %s keeps moving.", markdown.Code(target.Branch)), "The work is kept. Use `/agent retry` when it is quiet.")
 			}
-			if err := r.push(ctx, n); err != nil {
+			err := r.push(ctx, n)
+			if errors.Is(err, workspace.ErrWorkflow) && !target.Guard.NoWorkflows {
+				target.Guard.NoWorkflows = true
+				return task.Go(task.StepGuard), nil
+			}
+			if err != nil {
 				return task.Move{}, err
 			}
 		}
@@ -61,21 +66,17 @@ func (r *run) push(ctx context.Context, n int) error {
 	if err != nil {
 		return err
 	}
-	author, err := r.identity(ctx, target)
-	if err != nil {
-		return err
-	}
-	sha, err := mirror.Commit(ctx, change, workspace.Commit{Message: report.CommitMessage(r.task, target), Author: author, Time: target.Work.At})
-	if err != nil {
-		return err
-	}
+	sha, err := r.deliver(ctx, target, parcel{change: change, message: r.commitMessage(target), at: target.Work.At, signed: &target.Work.Signed})
 	pushed := func() {
 		target.MoveTo(sha, time.Now())
 		target.Pushes++
+		if r.holds(target) {
+			target.Hold = task.Hold{Commit: sha}
+		}
 		r.keepDiff(ctx, n, sha)
 		r.dropWork(ctx, n)
 	}
-	if err = mirror.Push(ctx, sha, target.Branch, target.Lease()); !errors.Is(err, workspace.ErrMoved) {
+	if !errors.Is(err, workspace.ErrMoved) {
 		if err == nil {
 			pushed()
 		}
@@ -107,15 +108,6 @@ func (r *run) push(ctx context.Context, n int) error {
 	r.setWork(ctx, n, rebased, conflicts)
 	r.dropWorkspace()
 	return r.checkpoint(ctx)
-}
-
-// identity returns the author of a target's commits.
-func (r *run) identity(ctx context.Context, target *task.Target) (workspace.Identity, error) {
-	if !target.OnGitHub() {
-		return workspace.Identity{Name: "moltenhub", Email: "moltenhub@localhost"}, nil
-	}
-	me, err := r.opts.GitHub.Identity(ctx)
-	return workspace.Identity{Name: me.Login, Email: me.Email}, err
 }
 
 func (r *run) openPull(ctx context.Context, target *task.Target) error {

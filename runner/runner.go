@@ -17,9 +17,11 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/agent"
 	"github.com/moltenhub-app/moltenhub/runner/cache"
 	"github.com/moltenhub-app/moltenhub/runner/github"
+	"github.com/moltenhub-app/moltenhub/runner/limits"
 	"github.com/moltenhub-app/moltenhub/runner/queue"
 	"github.com/moltenhub-app/moltenhub/runner/secrets"
 	"github.com/moltenhub-app/moltenhub/runner/settings"
+	"github.com/moltenhub-app/moltenhub/runner/spend"
 	"github.com/moltenhub-app/moltenhub/runner/status"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
@@ -43,6 +45,8 @@ type Options struct {
 	Config
 	Defaults settings.Settings
 	Ceilings settings.Ceilings
+	Limits   limits.Config
+	Prices   spend.Prices
 	// PublicURL is where the server's own pages are, if anywhere.
 	PublicURL string
 
@@ -79,7 +83,7 @@ const (
 
 // New returns a runner. Build the queue from its Lanes and Attach it before use.
 func New(opts Options) *Runner {
-	return &Runner{opts: opts, store: opts.Store, reporter: status.New(opts.Store, opts.GitHub, opts.PublicURL)}
+	return &Runner{opts: opts, store: opts.Store, reporter: status.New(opts.Store, spend.New(opts.Store, opts.Prices), opts.GitHub, opts.PublicURL)}
 }
 
 // Lanes returns the runner's part of the queue.

@@ -44,7 +44,7 @@ func (r *run) save(ctx context.Context) (task.Move, error) {
 	if unresolved, err := r.unresolved(ctx, s); err != nil || unresolved {
 		return r.toRepair(task.FixConflicts), err
 	}
-	return task.Go(task.StepPublish), nil
+	return task.Go(task.StepGuard), nil
 }
 
 // snapshot stages the content of a site's checkouts as the targets' work.

@@ -183,7 +183,9 @@ func (r *run) jailAgent(ctx context.Context, s site, job agent.Job) (agent.Outco
 		}
 	}
 	start := time.Now()
-	outcome, err := r.opts.Agent.Run(ctx, job)
+	capped, stop := r.withinSize(ctx, s)
+	defer stop()
+	outcome, err := r.opts.Agent.Run(capped, job)
 	t.AgentTime += time.Since(start)
 	if t.Turn.Purpose.Edits() && outcome.Conversation.Data != nil {
 		t.Author = task.Author{Conversation: outcome.Conversation.ID, Briefed: t.Author.Briefed || err == nil}

@@ -23,8 +23,10 @@ import (
 
 	"github.com/moltenhub-app/moltenhub/runner"
 	"github.com/moltenhub-app/moltenhub/runner/agent"
+	"github.com/moltenhub-app/moltenhub/runner/limits"
 	"github.com/moltenhub-app/moltenhub/runner/settings"
 	"github.com/moltenhub-app/moltenhub/runner/settings/yamlfile"
+	"github.com/moltenhub-app/moltenhub/runner/spend"
 	"github.com/moltenhub-app/moltenhub/sandbox/gateway"
 )
 
@@ -44,6 +46,8 @@ type Config struct {
 	Network     gateway.Config    `yaml:"network"`
 	Defaults    settings.Settings `yaml:"defaults"`
 	Ceilings    settings.Ceilings `yaml:"ceilings"`
+	Limits      limits.Config     `yaml:"limits"`
+	Prices      spend.Prices      `yaml:"prices"`
 
 	// File is where the settings came from; empty if there was no file.
 	File string `yaml:"-"`
@@ -91,6 +95,7 @@ func Default() Config {
 		Workspaces: Workspaces{Keep: 24 * time.Hour},
 		Defaults:   settings.Default(),
 		Ceilings:   settings.DefaultCeilings(),
+		Limits:     limits.Default(),
 	}
 }
 

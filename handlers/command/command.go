@@ -32,6 +32,9 @@ const (
 	Retry  Verb = "retry"
 	Status Verb = "status"
 	Help   Verb = "help"
+
+	// Release counts only before a commit or nothing, since "release the lock" is an instruction.
+	Release Verb = "release"
 )
 
 // Command is a parsed command.
@@ -57,6 +60,7 @@ var forms = []form{
 	{Plan, "[text]", "Propose a plan, and change nothing."},
 	{Ask, "<question>", "Answer in a comment, and change nothing."},
 	{Task, "<name> [text]", "Run a library task."},
+	{Release, "<commit>", "Let CI run on a commit that is held."},
 	{Stop, "", "Stop the work here."},
 	{Retry, "", "Try the latest task here again."},
 	{Status, "", "Show how the tasks here stand."},
@@ -64,6 +68,8 @@ var forms = []form{
 }
 
 var start = regexp.MustCompile(`^(?i:` + Prefix + `)(?:[\s\pZ]|$)`)
+
+var release = regexp.MustCompile("(?i)^release(?:[\\s\\pZ:]+`?([0-9a-f]{7,40})`?)?[.!]*$")
 
 // Mentioned reports whether a comment could hold a command. It costs far less
 // than [Parse].
@@ -85,6 +91,10 @@ func Parse(comment string) (Command, bool) {
 	word, rest := CutWord(text)
 	for _, f := range forms {
 		switch {
+		case f.verb == Release:
+			if match := release.FindStringSubmatch(shown); match != nil {
+				return Command{Verb: Release, Text: match[1]}, true
+			}
 		case f.arguments == "" && strings.EqualFold(strings.TrimRight(shown, ".!?"), string(f.verb)):
 			return Command{Verb: f.verb}, true
 		case f.arguments != "" && f.verb != Change && strings.EqualFold(word, string(f.verb)):

@@ -71,6 +71,9 @@ func Checks(list []checks.Check) string {
 // Check returns the state of a task's check run.
 func Check(v View) github.CheckRun {
 	t := v.Task
+	if t.AwaitsRelease() {
+		return heldCheck(v)
+	}
 	run := github.CheckRun{Status: "completed", Title: Headline(t), Summary: Comment(v)}
 	switch {
 	case t.Status == task.Failed:

@@ -14,6 +14,7 @@ import (
 type View struct {
 	Task     *task.Task
 	Usage    gateway.Usage
+	Cost     string // empty without prices
 	Commands int    // that the agent has run
 	URL      string // of the task's page, if it has one
 }
@@ -27,6 +28,7 @@ func Comment(v View) string {
 		unheard(t),
 		reply(t),
 		progress(t),
+		withheld(t),
 		section("Notes", t.Warnings, maxListed, func(warning string) string { return warning }),
 		footer(v),
 	)
@@ -69,7 +71,7 @@ func Activity(t *task.Task) string {
 	switch t.Step {
 	case task.StepPrepare, task.StepFollowUp:
 		return "reading the request"
-	case task.StepSave, task.StepPublish:
+	case task.StepSave, task.StepGuard, task.StepPublish:
 		return "publishing"
 	case task.StepChecks:
 		return "reading the checks"
@@ -85,6 +87,8 @@ func Activity(t *task.Task) string {
 		return "repairing the failed checks"
 	case task.FixFindings:
 		return "repairing the review's findings"
+	case task.FixSecrets:
+		return "taking a secret out of the change"
 	case task.FixConflicts:
 		return "resolving conflicts"
 	case task.Answer:
@@ -122,6 +126,9 @@ func reply(t *task.Task) string {
 
 func offer(t *task.Task) string {
 	target := t.Primary()
+	if !target.HasWork() {
+		return "" // all of it is withheld, and shown as that
+	}
 	why := "The App does not push to a default or protected branch."
 	if target.Pull.Fork {
 		why = "The App cannot push to a fork."
@@ -179,13 +186,13 @@ func footer(v View) string {
 		name = fmt.Sprintf("[%s](%s)", name, v.URL)
 	}
 	if t.Status.Ended() {
-		return small(name, tokens(v.Usage), duration(t.UpdatedAt.Sub(t.CreatedAt)))
+		return small(name, tokens(v.Usage), v.Cost, duration(t.UpdatedAt.Sub(t.CreatedAt)))
 	}
 	commands := ""
 	if v.Commands > 0 {
 		commands = count(v.Commands, "command")
 	}
-	return small(name, commands, tokens(v.Usage), "`/agent stop` ends it")
+	return small(name, commands, tokens(v.Usage), v.Cost, "`/agent stop` ends it")
 }
 
 // Status answers `/agent status`.

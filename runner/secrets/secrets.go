@@ -34,7 +34,7 @@ type Scanner struct {
 // Leak is where a secret was found. It never holds the secret.
 type Leak struct {
 	Path string `json:"path"`
-	Line int    `json:"line"` // in the changed file; 0 when the file as a whole is the secret
+	Line int    `json:"line"` // in the changed file; 0 for its name, or the file as a whole
 	Rule string `json:"rule"`
 }
 
@@ -68,8 +68,19 @@ func (s *Scanner) Redact(text string) string {
 	return out.String() + text[done:]
 }
 
-// Scan returns the secrets in the lines that a git diff adds, in the diff's
-// order. A diff does not show what is in a binary file, so that is not scanned.
+// ScanText returns the secrets in a text that is no file, under the given name.
+func (s *Scanner) ScanText(name, text string) []Leak {
+	var leaks []Leak
+	line, counted := 1, 0
+	for _, secret := range s.find("", text) {
+		line, counted = line+strings.Count(text[counted:secret.start], "\n"), secret.start
+		leaks = append(leaks, Leak{name, line, secret.rule})
+	}
+	return leaks
+}
+
+// Scan returns the secrets in the lines and file names that a git diff adds, in
+// the diff's order. A binary file is scanned only if the diff shows it as text.
 func (s *Scanner) Scan(diff io.Reader) ([]Leak, error) {
 	var leaks []Leak
 	for file, err := range patch.Files(diff) {
@@ -94,6 +105,11 @@ func (s *Scanner) scanFile(file patch.File) []Leak {
 	var leaks []Leak
 	if rule := s.rules().secretFile(file.Path()); rule != "" {
 		leaks = append(leaks, Leak{Rule: rule})
+	}
+	if file.IsNew || file.IsRename {
+		for _, secret := range s.find("", file.Path()) {
+			leaks = append(leaks, Leak{Rule: secret.rule})
+		}
 	}
 	// The lines are scanned together, since a private key spans many.
 	var added strings.Builder

@@ -44,7 +44,7 @@ func (r *Reporter) checkRuns(view report.View, posts map[string]store.Post) []wi
 				}
 				return r.github.Repo(target.GitHub).SetCheck(ctx, id, run)
 			}}
-			if run.Conclusion != "" {
+			if run.Conclusion != "" && run.Conclusion != report.ActionRequired {
 				w.phase = ended
 			}
 			wishes = append(wishes, w)

@@ -20,6 +20,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/github"
 	"github.com/moltenhub-app/moltenhub/runner/report"
+	"github.com/moltenhub-app/moltenhub/runner/spend"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 )
@@ -34,13 +35,14 @@ const (
 // Reporter shows tasks on GitHub.
 type Reporter struct {
 	store     *store.Store
+	ledger    *spend.Ledger
 	github    *github.Client
 	publicURL string
 }
 
 // New returns a reporter. The client is used only for tasks with a GitHub side.
-func New(s *store.Store, client *github.Client, publicURL string) *Reporter {
-	return &Reporter{store: s, github: client, publicURL: publicURL}
+func New(s *store.Store, ledger *spend.Ledger, client *github.Client, publicURL string) *Reporter {
+	return &Reporter{store: s, ledger: ledger, github: client, publicURL: publicURL}
 }
 
 // wish is something that GitHub should show.
@@ -133,10 +135,11 @@ func (r *Reporter) wishes(ctx context.Context, t *task.Task, posts map[string]st
 	if r.publicURL != "" {
 		view.URL = r.publicURL + "/tasks/" + t.ID
 	}
-	var err error
-	if view.Usage, err = r.store.Usage(ctx, t.ID); err != nil {
+	total, err := r.ledger.Total(ctx, spend.Query{Task: t.ID})
+	if err != nil {
 		return nil, err
 	}
+	view.Usage, view.Cost = total.Usage, total.Cost.String()
 	if t.Status == task.Running {
 		if view.Commands, err = r.store.CountEvents(ctx, t.ID, store.Command); err != nil {
 			return nil, err

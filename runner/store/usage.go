@@ -2,9 +2,12 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
+	"strings"
 	"time"
 
+	"github.com/moltenhub-app/moltenhub/runner/limits"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 	"github.com/moltenhub-app/moltenhub/sandbox/gateway"
 )
@@ -32,6 +35,58 @@ func (r Reader) Usage(ctx context.Context, taskID string) (gateway.Usage, error)
 		return u, fmt.Errorf("read usage: %w", err)
 	}
 	return u, nil
+}
+
+// Used returns what counts against each of a task's budgets at a time.
+// Repositories off GitHub have no ID: they go by name, and share an installation.
+func (r Reader) Used(ctx context.Context, t *task.Task, at time.Time) (used limits.Budgets, err error) {
+	const sums = `
+		SELECT COALESCE(SUM(CASE WHEN day = $1 THEN input + output END), 0) AS daily, COALESCE(SUM(input + output), 0) AS monthly
+		FROM usage WHERE day >= $2`
+	target, at := t.Primary(), at.UTC()
+	err = r.q.QueryRowContext(ctx, `
+		SELECT (SELECT COALESCE(SUM(input + output), 0) FROM usage WHERE task_id = $3), r.daily, r.monthly, i.daily, i.monthly
+		FROM (`+sums+` AND repo = $4 AND (repo <> 0 OR repository = $5)) AS r, (`+sums+` AND installation = $6) AS i`,
+		day(at), day(at.AddDate(0, 0, 1-at.Day())), t.ID, target.GitHub.ID, target.Name(), target.GitHub.Installation,
+	).Scan(&used.Task, &used.Repository.Daily, &used.Repository.Monthly, &used.Installation.Daily, &used.Installation.Monthly)
+	if err != nil {
+		return used, fmt.Errorf("read budgets: %w", err)
+	}
+	return used, nil
+}
+
+// UsageEntry is what one task used of one model, in one step, on one day.
+type UsageEntry struct {
+	Day                                      string // UTC, as 2006-01-02
+	Repository, Requester, Task, Model, Step string
+	gateway.Usage
+}
+
+// UsageQuery picks entries of the usage ledger. Every field that is set must match.
+type UsageQuery struct {
+	From, To   time.Time // the first and the last day
+	Repository string    // in any letter case
+	Task       string
+}
+
+// UsageEntries reads the usage ledger, in order of day and repository.
+func (r Reader) UsageEntries(ctx context.Context, q UsageQuery) ([]UsageEntry, error) {
+	conditions, args := []string{"TRUE"}, []any{}
+	where := func(set bool, condition, arg string) {
+		if set {
+			args = append(args, arg)
+			conditions = append(conditions, fmt.Sprintf("%s $%d", condition, len(args)))
+		}
+	}
+	where(!q.From.IsZero(), "day >=", day(q.From))
+	where(!q.To.IsZero(), "day <=", day(q.To))
+	where(q.Repository != "", "LOWER(repository) =", storable(strings.ToLower(q.Repository)))
+	where(q.Task != "", "task_id =", q.Task)
+	return collect(ctx, r, "usage", func(rows *sql.Rows) (e UsageEntry, err error) {
+		err = rows.Scan(&e.Day, &e.Repository, &e.Requester, &e.Task, &e.Model, &e.Step, &e.Input, &e.CachedInput, &e.Output)
+		return e, err
+	}, `SELECT day, repository, requester, task_id, model, step, input, cached_input, output FROM usage
+		WHERE `+strings.Join(conditions, " AND ")+` ORDER BY day, repository, task_id, model, step`, args...)
 }
 
 func day(t time.Time) string { return t.UTC().Format(time.DateOnly) }

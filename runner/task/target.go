@@ -36,6 +36,8 @@ type Target struct {
 	Pushes int `json:"pushes,omitempty"`
 
 	Work  Work  `json:"work,omitzero"`
+	Guard Guard `json:"guard,omitzero"`
+	Hold  Hold  `json:"hold,omitzero"`
 	Watch Watch `json:"watch,omitzero"`
 	// Patch is the work as a comment shows it, when it could not be pushed and fits one.
 	Patch string `json:"patch,omitempty"`
@@ -72,6 +74,8 @@ type Work struct {
 	Tree    string   `json:"tree"`
 	// At dates the commit, so that making it again gives the same SHA.
 	At time.Time `json:"at"`
+	// Signed is the commit that GitHub made of it, where signatures are required.
+	Signed string `json:"signed,omitempty"`
 	// Conflicts are the files that a merge left for the agent to resolve.
 	Conflicts []string `json:"conflicts,omitempty"`
 }

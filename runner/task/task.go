@@ -42,6 +42,9 @@ type Task struct {
 	// Setbacks counts transient failures since the last step that succeeded.
 	Setbacks int `json:"setbacks,omitempty"`
 
+	// Outsider is someone without write access whose text is part of the request.
+	Outsider string `json:"outsider,omitempty"`
+
 	// Heard is how many of the orders have been put to the agent.
 	Heard  int    `json:"heard"`
 	Turn   Turn   `json:"turn,omitzero"`

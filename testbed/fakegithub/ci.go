@@ -87,7 +87,7 @@ func (p *Pull) startCI() {
 
 func (r *Repo) startCI(sha, event string) {
 	for _, job := range r.ci.jobs {
-		if job.PullsOnly && event == "push" {
+		if job.PullsOnly && event == "push" || r.skipsCI(sha) {
 			continue
 		}
 		su := r.suite(r.s.actionsBot(), sha, job.Workflow)

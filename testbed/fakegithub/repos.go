@@ -63,6 +63,7 @@ type Repo struct {
 	checks                     []*CheckRun
 	statuses                   map[string][]wire.Status // by SHA, the latest of each context
 	ci                         ci
+	signing                    signing
 }
 
 // CreateRepo makes a repository.

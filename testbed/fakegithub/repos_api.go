@@ -106,7 +106,7 @@ func getBranch(c *call) reply {
 }
 
 func listRules(c *call) reply {
-	p, rules := c.repo.protections[c.PathValue("branch")], []wire.Rule{}
+	p, rules := c.repo.protections[c.PathValue("branch")], c.repo.signatureRules(c.PathValue("branch"))
 	if !p.Ruleset {
 		return ok(rules)
 	}

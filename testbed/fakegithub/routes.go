@@ -31,6 +31,7 @@ var routes = sync.OnceValue(func() []route {
 		on("POST /app/installations/{installation_id}/access_tokens", needJWT, with(createToken)),
 		on("DELETE /installation/token", needToken, revokeToken),
 		on("GET /installation/repositories", needToken, listInstalledRepos),
+		on("GET /orgs/{org}/teams/{team_slug}/memberships/{username}", needToken, getTeamMembership),
 		on("GET /user", needToken, getViewer),
 		on("GET /user/installations", needToken, listUserInstallations),
 		on("GET /user/installations/{installation_id}/repositories", needToken, listUserRepos),
@@ -43,6 +44,9 @@ var routes = sync.OnceValue(func() []route {
 		repo("GET /branches", readContents, listBranches),
 		repo("GET /branches/{branch}", readContents, getBranch),
 		repo("GET /rules/branches/{branch}", metadata, listRules),
+		repo("POST /git/blobs", "contents=write", with(createBlob)),
+		repo("POST /git/trees", "contents=write", with(createTree)),
+		repo("POST /git/commits", "contents=write", with(createCommit)),
 
 		repo("POST /issues", "issues=write", with(createIssue)),
 		repo("GET /issues/{issue_number}", readIssues, getIssue),
@@ -160,7 +164,7 @@ func (s *Server) admitGit(repo *Repo, t *token, hasCredentials, pushing bool) (s
 // receive takes a push. The API knows of it before the pusher has the answer.
 func (r *Repo) receive(req *http.Request, t *token) *httptest.ResponseRecorder {
 	defer r.s.write()()
-	policy := gitrepo.Policy{Workflows: t.may(r, "workflows=write")}
+	policy := gitrepo.Policy{Workflows: t.may(r, "workflows=write"), Signed: r.signing.required}
 	for branch := range r.protections {
 		policy.Protected = append(policy.Protected, branch)
 	}

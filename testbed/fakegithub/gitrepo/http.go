@@ -18,6 +18,7 @@ var preReceive []byte
 // Policy says which pushes to refuse.
 type Policy struct {
 	Protected []string // branches that take no push
+	Signed    []string // branches that take only signed commits
 	Workflows bool     // whether the pusher may change .github/workflows
 }
 
@@ -44,7 +45,7 @@ func (r Repo) Serve(w http.ResponseWriter, req *http.Request, endpoint string, p
 		Path: git, Args: []string{"http-backend"}, Dir: r.Dir, Stderr: io.Discard,
 		Env: append(environment(),
 			"GIT_PROJECT_ROOT="+r.Dir, "GIT_HTTP_EXPORT_ALL=1", "GIT_PROTOCOL="+req.Header.Get("Git-Protocol"),
-			"PROTECTED="+strings.Join(policy.Protected, " "), "WORKFLOWS="+strconv.FormatBool(policy.Workflows)),
+			"SIGNED="+strings.Join(policy.Signed, " "), "PROTECTED="+strings.Join(policy.Protected, " "), "WORKFLOWS="+strconv.FormatBool(policy.Workflows)),
 	}
 	backend.ServeHTTP(w, req)
 }

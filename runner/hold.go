@@ -1,0 +1,139 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/moltenhub-app/moltenhub/runner/checks"
+	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/runner/prompt"
+	"github.com/moltenhub-app/moltenhub/runner/report"
+	"github.com/moltenhub-app/moltenhub/runner/store"
+	"github.com/moltenhub-app/moltenhub/runner/task"
+	"github.com/moltenhub-app/moltenhub/runner/workspace"
+)
+
+func isPublic(target *task.Target) bool { return target.OnGitHub() && !target.GitHub.Private }
+
+// holds reports whether the task's pushes to a target skip CI.
+func (r *run) holds(target *task.Target) bool {
+	return r.opts.Limits.HoldCI && r.task.Outsider != "" && isPublic(target)
+}
+
+// findOutsider notes someone without write access whose words reach the agent.
+// What an earlier task read counts too: it lives on in the branch and in the
+// conversation.
+func (r *run) findOutsider(ctx context.Context, brief prompt.Context, earlier []*task.Task) error {
+	t := r.task
+	for _, other := range earlier {
+		t.Outsider = cmp.Or(t.Outsider, other.Outsider)
+		if held := other.Primary().Hold.Commit; held == t.Primary().Head {
+			t.Primary().Hold = task.Hold{Commit: held}
+		}
+	}
+	if t.Outsider != "" || len(brief.Subjects) == 0 || !slices.ContainsFunc(t.Targets, isPublic) {
+		return nil
+	}
+	me, err := r.opts.GitHub.Identity(ctx)
+	if err != nil {
+		return err
+	}
+	var authors []string
+	for _, subject := range brief.Subjects {
+		authors = append(authors, cmp.Or(subject.Author, "ghost")) // GitHub's name for a deleted account
+	}
+	for _, comment := range brief.Comments {
+		authors = append(authors, comment.Author)
+	}
+	authors = slices.DeleteFunc(authors, func(login string) bool { return login == me.Login || login == t.Requester() })
+	writer, err := writers(ctx, r.github(t.Primary()), authors)
+	if i := slices.IndexFunc(authors, func(login string) bool { return !writer[login] }); err == nil && i >= 0 {
+		t.Outsider = authors[i]
+	}
+	return err
+}
+
+// Release lets CI run on a held commit of the matching task. The order's text is
+// the commit that its giver has read, or the start of it; no other is released.
+func (r *Runner) Release(ctx context.Context, sel task.Selector, order task.Order) (task.Receipt, error) {
+	sel.Kind, sel.Active = task.Change, true
+	return r.once(ctx, order, func(tx store.Tx) (task.Receipt, error) {
+		tasks, err := tx.Tasks(ctx, sel, 1)
+		if err != nil {
+			return task.Receipt{}, err
+		}
+		for _, t := range tasks {
+			for _, target := range t.Targets {
+				if target.GitHub.ID != sel.Repo || !target.Held() {
+					continue
+				}
+				if t.Step != task.StepChecks {
+					return task.Receipt{}, failure.New(failure.User, "The agent is at work again, so nothing was released.", "Wait until the task asks for a release.")
+				}
+				if order.Text == "" || !strings.HasPrefix(target.Head, strings.ToLower(order.Text)) {
+					return task.Receipt{}, failure.New(failure.User, "That does not name the commit that is held now, so nothing was released.",
+						"Read the diff as it stands, then comment "+report.ReleaseCommand(target.Head)+".")
+				}
+				target.Hold.ReleasedBy = order.Requester
+				if err := r.restart(ctx, tx, t); err != nil {
+					return task.Receipt{}, err
+				}
+				return task.Receipt{TaskID: t.ID}, tx.AddRetry(ctx, t.ID, order.Key)
+			}
+		}
+		return task.Receipt{}, failure.New(failure.User, "No task here is waiting for a release.", "If the task has ended, use `/agent retry` first.")
+	})
+}
+
+// watchOnceReleased waits for a writer while CI is held, since the silence of
+// a skipped commit is no verdict, and then watches the checks.
+func (r *run) watchOnceReleased(ctx context.Context) (task.Move, error) {
+	for _, target := range r.task.Targets {
+		if !target.Held() {
+			continue
+		}
+		if err := r.followHold(ctx, target); err != nil {
+			return task.Move{}, err
+		}
+		switch since := target.Watch.Since; {
+		case !target.Held():
+		case time.Since(since) > checks.MaxWait:
+			return task.Move{}, failure.New(failure.User, "Nobody has released CI, so it has not run.", "Use `/agent retry`, then release it.")
+		default:
+			return task.Wait(r.nextLook(since, time.Time{}), report.Held(r.task, target)), nil
+		}
+	}
+	return r.watchChecks(ctx)
+}
+
+// followHold ends a hold that has been released, waived or overtaken.
+func (r *run) followHold(ctx context.Context, target *task.Target) error {
+	if !r.opts.Limits.HoldCI {
+		target.Hold.ReleasedBy = cmp.Or(target.Hold.ReleasedBy, "the operator")
+	}
+	if target.Hold.ReleasedBy != "" {
+		if err := r.startCI(ctx, target); !errors.Is(err, workspace.ErrMoved) {
+			return err
+		}
+	}
+	_, err := r.look(ctx, target)
+	if target.Held() {
+		target.Watch.Verdict = checks.Verdict{}
+	}
+	return err
+}
+
+// startCI pushes an empty commit on top of the held one. The lease keeps it off
+// any other commit, and keeps a repeat from pushing a second.
+func (r *run) startCI(ctx context.Context, target *task.Target) error {
+	sha, err := r.deliver(ctx, target, parcel{change: workspace.At(target.Head), message: report.ReleaseMessage(target.Hold), at: time.Now(), signed: new("")})
+	if err == nil {
+		target.MoveTo(sha, time.Now())
+		target.Watch.Previous = "" // what ran on a skipped commit is no guide to what will run
+	}
+	return err
+}
