@@ -2,6 +2,9 @@ package runner
 
 import (
 	"context"
+	"path"
+	"slices"
+	"strings"
 
 	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/markdown"
@@ -34,8 +37,15 @@ func (r *run) save(ctx context.Context) (task.Move, error) {
 		return task.Finish(task.Asked, ""), nil
 	}
 
+	r.noteTests(result)
+
 	switch {
 	case purpose == task.FixConflicts:
+	case purpose == task.FixProof && result.Outcome != task.Changed && t.FailsProof():
+		// The runs get one more chance, in case they are flaky. The agent gets none.
+		for _, target := range t.Targets {
+			target.Proof.Repairs = target.Settings.Test.Repairs
+		}
 	case result.Outcome == task.Changed && t.HasWork():
 		t.Result = result
 	case !hadWork || !t.HasWork():
@@ -45,6 +55,33 @@ func (r *run) save(ctx context.Context) (task.Move, error) {
 		return r.toRepair(task.FixConflicts), err
 	}
 	return task.Go(task.StepGuard), nil
+}
+
+// noteTests hands each test that the agent names to its target. A turn that is
+// not itself a repair of the proof renews the allowance of such repairs.
+func (r *run) noteTests(result task.Result) {
+	t := r.task
+	for _, target := range t.Targets {
+		if target.Proof.Rounds = 0; t.Turn.Purpose != task.FixProof {
+			target.Proof.Repairs = 0
+		}
+	}
+	for _, test := range result.Tests {
+		target := t.Primary()
+		test.Path, test.Name = path.Clean(strings.TrimSpace(test.Path)), strings.TrimSpace(test.Name)
+		for n := range t.Targets {
+			inside, ok := strings.CutPrefix(test.Path, treePath(t, n)+"/")
+			if !ok && len(t.Targets) > 1 {
+				inside, ok = strings.CutPrefix(test.Path, treeName(t, n)+"/")
+			}
+			if ok {
+				target, test.Path = t.Targets[n], inside
+			}
+		}
+		if !slices.Contains(target.Proof.Named, test) {
+			target.Proof.Named = append(target.Proof.Named, test)
+		}
+	}
 }
 
 // snapshot stages the content of a site's checkouts as the targets' work.
@@ -87,6 +124,9 @@ func (r *run) nothingToPublish(ctx context.Context, result task.Result) (task.Mo
 	r.dropWorkspace()
 	said := markdown.Line(result.Summary, 600)
 
+	if t.FailsProof() { // on a branch that has no pull request
+		return task.Go(task.StepVerify), nil
+	}
 	switch t.Turn.Purpose {
 	case task.FixChecks:
 		t.Step = task.StepChecks // where a retry takes the task up

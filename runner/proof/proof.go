@@ -61,6 +61,7 @@ type Run struct {
 type Trial struct {
 	Command string `json:"command"`
 	Dir     string `json:"dir,omitempty"`
+	File    string `json:"file,omitempty"` // of a suite
 	Head    Run    `json:"head"`
 	Base    *Run   `json:"base,omitempty"` // nil if it was not tried there
 }
@@ -100,7 +101,7 @@ const (
 // Verdict weighs the report.
 func (r *Report) Verdict() Verdict {
 	switch {
-	case r.Count(Fails) > 0 || slices.ContainsFunc(r.Checks, Trial.Faulty):
+	case len(r.Faults()) > 0:
 		return Failed
 	case r.Count(Shows, ShowsByLoading) > 0:
 		return Proven
@@ -125,4 +126,14 @@ func (r *Report) Count(statuses ...Status) (n int) {
 		}
 	}
 	return n
+}
+
+// Faults returns the runs that the change has to answer for.
+func (r *Report) Faults() (faults []Trial) {
+	for _, suite := range r.Suites {
+		if slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Path == suite.File && f.Status == Fails }) {
+			faults = append(faults, suite)
+		}
+	}
+	return append(faults, slices.DeleteFunc(slices.Clone(r.Checks), func(t Trial) bool { return !t.Faulty() })...)
 }

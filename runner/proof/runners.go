@@ -50,7 +50,7 @@ func goCommand(s *Suite, file File) Status {
 func (c Change) pytestCommand(s *Suite) (err error) {
 	s.Dir, err = c.nearest(s.Path, func([]byte) bool { return true }, "pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini", "setup.py", "requirements.txt")
 	s.format = readJUnit
-	s.Command = `PATH="$PWD/.venv/bin:$PATH" python3 -m pytest -q --maxfail=0 --tb=short --junitxml="$TEST_REPORT" ` + quote(s.file())
+	s.Command = `python3 -m pytest -q --maxfail=0 --tb=short --junitxml="$TEST_REPORT" ` + quote(s.file())
 	return err
 }
 

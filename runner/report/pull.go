@@ -35,5 +35,32 @@ func PullBody(t *task.Task, target *task.Target, usage gateway.Usage, now time.T
 	if t.Requester() != "" {
 		asked = "Requested by @" + t.Requester()
 	}
-	return paragraphs(markdown.Inert(t.Result.Summary, maxSummary), closes, small(asked, tokens(usage), duration(now.Sub(t.CreatedAt))))
+	return paragraphs(unmarked(markdown.Inert(t.Result.Summary, maxSummary)), closes,
+		proofStart, unmarked(Proof(target.Proof.Pushed, target.Head)), proofEnd,
+		small(asked, tokens(usage), duration(now.Sub(t.CreatedAt))))
+}
+
+// Between these markers, a description is the server's.
+const (
+	proofMarker = "moltenhub-proof"
+	proofStart  = "<!-- " + proofMarker + " -->"
+	proofEnd    = "<!-- /" + proofMarker + " -->"
+)
+
+// unmarked spoils the markers in code that an agent or a test wrote.
+func unmarked(text string) string {
+	return strings.ReplaceAll(text, proofMarker+" -->", proofMarker+" ->")
+}
+
+// ReplaceProof returns a description with another proof section, and whether
+// that changes it. All else stays as people left it, and a section that someone
+// removed stays away.
+func ReplaceProof(body, section string) (string, bool) {
+	before, rest, _ := strings.Cut(body, proofStart)
+	old, after, found := strings.Cut(rest, proofEnd)
+	section = "\n\n" + unmarked(section) + "\n\n"
+	if !found || strings.ReplaceAll(old, "\r\n", "\n") == section {
+		return body, false
+	}
+	return before + proofStart + section + proofEnd + after, true
 }

@@ -122,6 +122,8 @@ func (c Ceilings) Check(s Settings) error {
 	}
 	within(c.Network.Setup.Allows(s.Network.Setup), "network.setup", s.Network.Setup, "network.setup", c.Network.Setup)
 	within(c.Network.Agent.Allows(s.Network.Agent), "network.agent", s.Network.Agent, "network.agent", c.Network.Agent)
+	within(s.Test.Timeout <= c.CommandTimeout, "test.timeout", s.Test.Timeout, "command_timeout", c.CommandTimeout)
+	within(s.Test.Repairs <= c.Repairs, "test.repairs", s.Test.Repairs, "repairs", c.Repairs)
 	within(s.Checks.Repairs <= c.Repairs, "checks.repairs", s.Checks.Repairs, "repairs", c.Repairs)
 	within(s.Checks.Grace <= c.ChecksTimeout, "checks.grace", s.Checks.Grace, "checks_timeout", c.ChecksTimeout)
 	within(s.Checks.Timeout <= c.ChecksTimeout, "checks.timeout", s.Checks.Timeout, "checks_timeout", c.ChecksTimeout)

@@ -42,6 +42,7 @@ func (s *Settings) Normalize() error {
 	var r rules
 	r.commands("setup", &s.Setup)
 	r.commands("verify", &s.Verify)
+	r.test(&s.Test)
 	r.services(s.Services)
 	r.env(s.Env)
 

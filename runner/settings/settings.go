@@ -23,6 +23,7 @@ type Settings struct {
 	// files, and empty when there are none.
 	Setup       []Command         `json:"setup"        yaml:"setup"`
 	Verify      []Command         `json:"verify"       yaml:"verify"`
+	Test        Test              `json:"test"         yaml:"test"`
 	Services    []Service         `json:"services"     yaml:"services"`
 	Env         map[string]string `json:"env"          yaml:"env"`
 	Network     Network           `json:"network"      yaml:"network"`

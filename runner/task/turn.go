@@ -4,7 +4,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+
+	"github.com/moltenhub-app/moltenhub/runner/proof"
 )
 
 // Turn is one prompt to the agent and its answer. The prompt is an artifact.
@@ -27,6 +30,7 @@ const (
 	Implement    Purpose = "implement"
 	Answer       Purpose = "answer"
 	Inspect      Purpose = "review"
+	FixProof     Purpose = "fix-proof"
 	FixChecks    Purpose = "fix-checks"
 	FixFindings  Purpose = "fix-findings"
 	FixConflicts Purpose = "fix-conflicts"
@@ -47,7 +51,15 @@ type Result struct {
 	Outcome Outcome `json:"outcome"`
 	Title   string  `json:"title"`
 	Summary string  `json:"summary"`
+	// Tests are those that the agent says it added or changed.
+	Tests []proof.Test `json:"tests,omitempty"`
 }
+
+// Limits on the tests that an agent names.
+const (
+	maxTests    = 200
+	maxTestText = 1000 // bytes of a path or a name
+)
 
 // Outcome is what the agent says it did. Whether files changed is decided by
 // the snapshot, not by this.
@@ -65,11 +77,24 @@ const (
 const ResultSchema = `{
   "type": "object",
   "additionalProperties": false,
-  "required": ["outcome", "title", "summary"],
+  "required": ["outcome", "title", "summary", "tests"],
   "properties": {
     "outcome": {"type": "string", "enum": ["changed", "unchanged", "question", "unrelated"]},
     "title": {"type": "string", "description": "An imperative commit subject of at most 70 characters"},
-    "summary": {"type": "string", "description": "What changed and why, or why nothing did, or the question. Markdown, a few sentences"}
+    "summary": {"type": "string", "description": "What changed and why, or why nothing did, or the question. Markdown, a few sentences"},
+    "tests": {
+      "type": "array",
+      "description": "The tests that you added or changed; empty if there are none",
+      "items": {
+        "type": "object",
+        "additionalProperties": false,
+        "required": ["path", "name"],
+        "properties": {
+          "path": {"type": "string", "description": "The test's file, from the repository's root"},
+          "name": {"type": "string", "description": "The test's name as its runner reports it, never a command"}
+        }
+      }
+    }
   }
 }`
 
@@ -87,6 +112,10 @@ func ParseResult(answer string) (Result, error) {
 		return Result{}, errors.New("the summary is empty")
 	case r.Outcome == Changed && r.Title == "":
 		return Result{}, errors.New("the title is empty")
+	case len(r.Tests) > maxTests:
+		return Result{}, fmt.Errorf("it names %d tests, and the limit is %d", len(r.Tests), maxTests)
+	case slices.ContainsFunc(r.Tests, func(t proof.Test) bool { return max(len(t.Path), len(t.Name)) > maxTestText }):
+		return Result{}, fmt.Errorf("a test's path or name is longer than %d bytes", maxTestText)
 	}
 	return r, nil
 }
