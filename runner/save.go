@@ -11,6 +11,9 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/task"
 )
 
+// maxSaid is how many bytes of the agent's summary a sentence quotes.
+const maxSaid = 600
+
 // save stores what the agent left in its checkouts, and decides what follows
 // from that and from its answer.
 func (r *run) save(ctx context.Context) (task.Move, error) {
@@ -42,9 +45,9 @@ func (r *run) save(ctx context.Context) (task.Move, error) {
 	switch {
 	case purpose == task.FixConflicts:
 	case purpose == task.FixProof && result.Outcome != task.Changed && t.FailsProof():
-		// The runs get one more chance, in case they are flaky. The agent gets none.
+		// The runs get one more chance, in case they are flaky.
 		for _, target := range t.Targets {
-			target.Proof.Repairs = target.Settings.Test.Repairs
+			target.Proof.Declined = markdown.Line(result.Summary, maxSaid)
 		}
 	case result.Outcome == task.Changed && t.HasWork():
 		t.Result = result
@@ -63,7 +66,7 @@ func (r *run) noteTests(result task.Result) {
 	t := r.task
 	for _, target := range t.Targets {
 		if target.Proof.Rounds = 0; t.Turn.Purpose != task.FixProof {
-			target.Proof.Repairs = 0
+			target.Proof.Repairs, target.Proof.Declined = 0, ""
 		}
 	}
 	for _, test := range result.Tests {
@@ -122,7 +125,7 @@ func (r *run) nothingToPublish(ctx context.Context, result task.Result) (task.Mo
 		r.dropWork(ctx, n)
 	}
 	r.dropWorkspace()
-	said := markdown.Line(result.Summary, 600)
+	said := markdown.Line(result.Summary, maxSaid)
 
 	if t.FailsProof() { // on a branch that has no pull request
 		return task.Go(task.StepVerify), nil

@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -51,7 +50,7 @@ func (r *run) verify(ctx context.Context) (task.Move, error) {
 		}
 	}
 	if slices.ContainsFunc(t.Targets, func(target *task.Target) bool {
-		return target.FailsProof() && target.Proof.Repairs < target.Settings.Test.Repairs
+		return target.FailsProof() && target.Proof.Declined == "" && target.Proof.Repairs < target.Settings.Test.Repairs
 	}) {
 		return r.toRepair(task.FixProof), nil
 	}
@@ -142,6 +141,9 @@ func (r *run) giveUp(ctx context.Context) error {
 		if target.FailsProof() {
 			said = append(said, fmt.Sprintf("The change still fails after %d of %d repairs (`test.repairs`): %s.",
 				target.Proof.Repairs, target.Settings.Test.Repairs, report.ProofFaults(target.Proof.Latest)))
+			if target.Proof.Declined != "" {
+				said = append(said, "The agent said: "+target.Proof.Declined)
+			}
 		}
 		switch branch := markdown.Code(target.Branch); {
 		case !target.Pending():
@@ -153,13 +155,11 @@ func (r *run) giveUp(ctx context.Context) error {
 		default:
 			said = append(said, fmt.Sprintf("The work is on the branch %s.", branch))
 		}
-		target.Proof.Repairs, target.Proof.Rounds = 0, 0
+		target.Proof.Repairs, target.Proof.Rounds, target.Proof.Declined = 0, 0, ""
 	}
 	t.Step = task.StepVerify
-	return failure.Wrap(errUnproven, failure.Agent, strings.Join(said, " "), "Use `/agent retry` for more attempts, or finish the work by hand.")
+	return failure.New(failure.Agent, strings.Join(said, " "), "Use `/agent retry` for more attempts, or finish the work by hand.")
 }
-
-var errUnproven = errors.New("the change fails its tests or verify commands")
 
 // recheckProof has a pull request's description say so if its proof is no
 // longer about the newest commit, even though the task that made it has ended.

@@ -168,7 +168,7 @@ func proofs(t *task.Task) string {
 		case t.Status == task.Failed && target.FailsProof():
 			parts = append(parts, trials(r, r.Faults(), maxCommentTrials/len(t.Targets)))
 			if target.Patch != "" && target.HasWork() {
-				parts = append(parts, "To go on by hand, apply this to "+short(target.Head)+" with `git apply`:", markdown.Fence("diff", target.Patch))
+				parts = append(parts, "The work is a patch for "+short(target.Head)+". "+target.Patch)
 			}
 		case t.Ending == task.Offered && r != nil:
 			parts = append(parts, proofSummary("the patch", r))

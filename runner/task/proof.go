@@ -17,6 +17,8 @@ type Proof struct {
 	Pushed *proof.Report `json:"pushed,omitempty"`
 
 	Repairs int `json:"repairs,omitempty"`
+	// Declined is what the agent said in place of a repair. It is not asked again.
+	Declined string `json:"declined,omitempty"`
 	// Rounds counts the reports since the agent's last turn. A branch that moves forces another.
 	Rounds int `json:"rounds,omitempty"`
 }
