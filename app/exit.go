@@ -49,7 +49,7 @@ func exitCode(t *task.Task) int {
 	switch t.Step {
 	case task.StepPrepare:
 		return exitClone
-	case task.StepAgent, task.StepSave, task.StepFollowUp:
+	case task.StepAgent, task.StepSave, task.StepVerify, task.StepFollowUp:
 		if t.Failure.Kind == failure.Infrastructure {
 			return exitWorkspace
 		}

@@ -104,6 +104,8 @@ func (r *run) step(ctx context.Context) (task.Move, error) {
 		return r.save(ctx)
 	case task.StepGuard:
 		return r.guard(ctx)
+	case task.StepVerify:
+		return r.verify(ctx)
 	case task.StepPublish:
 		return r.publish(ctx)
 	case task.StepChecks:

@@ -25,6 +25,9 @@ const maxPushes = 20
 // publish pushes each target's work and opens its pull request.
 func (r *run) publish(ctx context.Context) (task.Move, error) {
 	t := r.task
+	if r.withholds() {
+		return task.Move{}, r.giveUp(ctx)
+	}
 	if target := t.Primary(); target.HasWork() && target.Branch == "" {
 		return r.offer(ctx)
 	}
@@ -32,6 +35,9 @@ func (r *run) publish(ctx context.Context) (task.Move, error) {
 		for try := 1; target.HasWork(); try++ {
 			if len(target.Work.Conflicts) > 0 {
 				return r.toRepair(task.FixConflicts), nil
+			}
+			if !target.Verified() { // a merge or a rebase has made other files of it
+				return task.Go(task.StepVerify), nil
 			}
 			if try > maxPushes {
 				return task.Move{}, failure.New(failure.User, fmt.Sprintf("The branch %s keeps moving.", markdown.Code(target.Branch)), "The work is kept. Use `/agent retry` when it is quiet.")
@@ -45,13 +51,16 @@ func (r *run) publish(ctx context.Context) (task.Move, error) {
 				return task.Move{}, err
 			}
 		}
-		if target.OnGitHub() && target.Pushes > 0 && !target.HasPull() {
+		if target.OnGitHub() && target.Pushes > 0 && !target.HasPull() && !t.FailsProof() {
 			if err := r.openPull(ctx, target); err != nil {
 				return task.Move{}, err
 			}
 		}
 	}
 	r.dropWorkspace()
+	if t.FailsProof() {
+		return task.Move{}, r.giveUp(ctx)
+	}
 	if slices.ContainsFunc(t.Targets, (*task.Target).HasOpenPull) {
 		return task.Go(task.StepChecks), nil
 	}
@@ -74,6 +83,7 @@ func (r *run) push(ctx context.Context, n int) error {
 			target.Hold = task.Hold{Commit: sha}
 		}
 		r.keepDiff(ctx, n, sha)
+		target.Proof.Publish(sha)
 		r.dropWork(ctx, n)
 	}
 	if !errors.Is(err, workspace.ErrMoved) {

@@ -26,6 +26,8 @@ func (r *run) repair(ctx context.Context) (task.Move, error) {
 	switch r.task.Turn.Purpose {
 	case task.FixConflicts:
 		return r.repairConflicts(ctx)
+	case task.FixProof:
+		return r.repairProof(ctx), nil
 	case task.FixFindings:
 		if err := r.catchUp(ctx); err != nil {
 			return task.Move{}, err

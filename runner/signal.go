@@ -22,6 +22,11 @@ func (r *Runner) Signal(ctx context.Context, s task.Signal) error {
 			return err
 		}
 		return r.recallConflicted(ctx, s.Repo)
+	case task.PullChanged:
+		if err := r.recheckProof(ctx, s.Repo, s.Number); err != nil {
+			return err
+		}
+		fallthrough
 	default:
 		_, err := r.each(ctx, sel, func(tx store.Tx, t *task.Task) error { return r.wake(ctx, tx, t) })
 		return err

@@ -29,6 +29,7 @@ func Comment(v View) string {
 		reply(t),
 		progress(t),
 		withheld(t),
+		proofs(t),
 		section("Notes", t.Warnings, maxListed, func(warning string) string { return warning }),
 		footer(v),
 	)
@@ -73,6 +74,8 @@ func Activity(t *task.Task) string {
 		return "reading the request"
 	case task.StepSave, task.StepGuard, task.StepPublish:
 		return "publishing"
+	case task.StepVerify:
+		return "running the tests"
 	case task.StepChecks:
 		return "reading the checks"
 	case task.StepReview, task.StepAssess, task.StepPost:
@@ -83,6 +86,8 @@ func Activity(t *task.Task) string {
 	switch t.Turn.Purpose {
 	case task.Inspect:
 		return fmt.Sprintf("review pass %d of at most %d", t.Passes.Done+1, t.Passes.Limit)
+	case task.FixProof:
+		return "repairing the failed tests"
 	case task.FixChecks:
 		return "repairing the failed checks"
 	case task.FixFindings:

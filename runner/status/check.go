@@ -49,7 +49,7 @@ func (r *Reporter) checkRuns(view report.View, posts map[string]store.Post) []wi
 			}
 			wishes = append(wishes, w)
 		}
-		add(current, report.Check(view))
+		add(current, report.WithProof(report.Check(view), view.Task, target))
 		for slot, post := range posts {
 			if head, ok := strings.CutPrefix(slot, checkSlot(n, "")); ok && head != current && post.Phase != ended {
 				add(head, report.SupersededCheck(current))

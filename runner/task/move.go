@@ -16,6 +16,7 @@ const (
 	StepFollowUp Step = "follow-up" // put new orders to the agent
 	StepAgent    Step = "agent"     // run one turn
 	StepSave     Step = "save"      // store the edits
+	StepVerify   Step = "verify"    // run the named tests and the verify commands
 	StepPublish  Step = "publish"   // push, and open the pull request
 	StepChecks   Step = "checks"    // wait for CI's verdict
 	StepRepair   Step = "repair"    // tell the agent what is wrong
@@ -118,9 +119,9 @@ func (t *Task) yields(m Move) bool {
 	case Waiting:
 		return m.failure == nil && t.Step.Watches()
 	case Failed: // the new orders may be the cure
-		return t.Step.Watches() || t.Step == StepRepair
+		return t.Step.Watches() || t.Step == StepRepair || t.Step == StepVerify
 	default:
-		return m.step == StepPublish || m.step == StepReview || m.step.Watches()
+		return m.step == StepVerify || m.step == StepPublish || m.step == StepReview || m.step.Watches()
 	}
 }
 

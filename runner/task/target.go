@@ -38,6 +38,7 @@ type Target struct {
 	Work  Work  `json:"work,omitzero"`
 	Guard Guard `json:"guard,omitzero"`
 	Hold  Hold  `json:"hold,omitzero"`
+	Proof Proof `json:"proof,omitzero"`
 	Watch Watch `json:"watch,omitzero"`
 	// Patch is the work as a comment shows it, when it could not be pushed and fits one.
 	Patch string `json:"patch,omitempty"`

@@ -6,7 +6,8 @@
 // after every move, so everything a later step needs is in this package's
 // types or in an artifact stored beside them.
 //
-//	change:     prepare → agent → save → publish → checks ⇄ repair
+//	change:     prepare → agent → save → verify ⇄ repair
+//	                                     verify → publish → checks ⇄ repair
 //	                                               checks → review → agent → assess → post ⇄ repair
 //	review:     prepare → (review → agent → assess)… → post
 //	ask, plan:  prepare → agent

@@ -27,6 +27,7 @@ type FileChange struct {
 	Status         Status
 	Added, Deleted int // lines
 	Binary         bool
+	Link           bool // a symbolic one, afterwards
 }
 
 // Diff streams the unified diff between two commits or trees, with renames
@@ -78,7 +79,7 @@ func (r *Mirror) Changed(ctx context.Context, from, to string) ([]FileChange, er
 		deleted, _, _ := strings.Cut(rest, "\t")
 		counts = counts[1:]
 
-		change := FileChange{Path: entry.path, OldPath: entry.oldPath, Status: Modified, Binary: added == "-"}
+		change := FileChange{Path: entry.path, OldPath: entry.oldPath, Status: Modified, Binary: added == "-", Link: entry.mode == "120000"}
 		change.Added, _ = strconv.Atoi(added) // "-" counts as none
 		change.Deleted, _ = strconv.Atoi(deleted)
 		switch entry.status {
