@@ -44,11 +44,13 @@ func (s Suite) Judge(head Results, base *Results) []Finding {
 	return append(findings, unnamed[:min(len(unnamed), maxUnnamed)]...)
 }
 
+var syntaxError = regexp.MustCompile(`SyntaxError|IndentationError|Parse failure|Transform failed|invalid JS syntax`)
+
 // judgeBreakdown judges a run that failed before any test began.
 func (s Suite) judgeBreakdown(head Results, base *Results) Status {
 	said := head.Output + head.message
 	// A test file that is not valid code fails on both sides, and is still the agent's doing.
-	malformed := head.unloadable && (strings.Contains(said, "SyntaxError") ||
+	malformed := head.unloadable && (syntaxError.MatchString(said) ||
 		strings.Contains(said, "[build failed]") && strings.Contains(said, path.Base(s.Path)+":"))
 	if !malformed && (base == nil || len(base.cases) == 0 && base.ExitCode != 0 && alike(said, base.Output+base.message)) {
 		return FailsOnBoth

@@ -68,6 +68,7 @@ func readJUnit(r *Results, file string, data []byte) {
 }
 
 func (n junitNode) collect(r *Results, file string, groups []string) {
+	n.Name = strings.ReplaceAll(n.Name, "&quot;", `"`) // Node escapes it twice
 	if n.XMLName.Local != "testcase" {
 		if n.XMLName.Local == "testsuite" {
 			groups = append(slices.Clip(groups), n.Name)

@@ -32,7 +32,7 @@ type File struct {
 func Default() Settings {
 	return Settings{
 		Network:     Network{Setup: gateway.Network{Mode: gateway.Public}, Agent: gateway.Network{Mode: gateway.Packages}},
-		Test:        Test{Repairs: 2},
+		Test:        Test{Timeout: DefaultTimeout, Repairs: 2},
 		Checks:      Checks{Repairs: 3, Grace: time.Minute, Timeout: 6 * time.Hour},
 		Review:      Review{Level: Off, MergeMethod: "squash"},
 		PullRequest: PullRequest{TitlePrefix: "moltenhub-"},
@@ -44,7 +44,7 @@ func Default() Settings {
 // operator's own ceilings are a failure.Infrastructure error, which a call
 // with no files finds at start-up.
 func Resolve(defaults Settings, c Ceilings, files ...File) (Settings, error) {
-	defaults.Test.Repairs = min(defaults.Test.Repairs, c.Repairs)
+	defaults.Test.Repairs, defaults.Test.Timeout = min(defaults.Test.Repairs, c.Repairs), min(defaults.Test.Timeout, c.CommandTimeout)
 	layers := bounded{Settings: defaults, ceilings: c}
 	if err := layers.Normalize(); err != nil {
 		return Settings{}, failure.New(failure.Infrastructure,
@@ -64,7 +64,6 @@ func Resolve(defaults Settings, c Ceilings, files ...File) (Settings, error) {
 			commands[i].Timeout = cmp.Or(commands[i].Timeout, min(DefaultTimeout, c.CommandTimeout))
 		}
 	}
-	s.Test.Timeout = cmp.Or(s.Test.Timeout, min(DefaultTimeout, c.CommandTimeout))
 	return s, nil
 }
 

@@ -32,7 +32,11 @@ func TestEveryKey(t *testing.T) {
 			{Run: "go mod download", Timeout: DefaultTimeout},
 			{Run: "npm ci", Dir: "web", Paths: []string{"web", "*.json"}, Timeout: 10 * time.Minute},
 		},
-		Verify:   []Command{{Run: "go test ./...", Timeout: DefaultTimeout}},
+		Verify: []Command{{Run: "go test ./...", Timeout: DefaultTimeout}},
+		Test: Test{
+			Runner: Jest, Run: `bundle exec rspec -f RspecJunitFormatter -o "$TEST_REPORT" "$TEST_FILE"`,
+			Dir: "api", Paths: []string{"api/spec"}, Timeout: 5 * time.Minute, Repairs: 1,
+		},
 		Services: []Service{{"database", `postgres -D "$TMPDIR/db"`, "pg_isready", 90 * time.Second}},
 		Env:      map[string]string{"PGPORT": "5432", "GREETING": "café"},
 		Network:  Network{gateway.Network{Mode: gateway.Public}, gateway.Network{Mode: gateway.Listed, Hosts: []string{"api.example.com"}}},

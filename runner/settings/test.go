@@ -17,7 +17,7 @@ type Test struct {
 	// Paths are test files besides those with the usual names. If there are any,
 	// Run is for them alone.
 	Paths   []string      `json:"paths,omitempty"   yaml:"paths"`
-	Timeout time.Duration `json:"timeout,omitempty" yaml:"timeout"` // for each file; Resolve leaves none at zero
+	Timeout time.Duration `json:"timeout,omitempty" yaml:"timeout"` // for each file
 	// Repairs is how often failing tests or verify commands go back to the agent.
 	Repairs int `json:"repairs" yaml:"repairs"`
 }
@@ -45,6 +45,6 @@ func (r *rules) test(t *Test) {
 	r.require(t.Run == "" || strings.Contains(t.Run, "TEST_REPORT"), "test.run", "the command must write JUnit XML to $TEST_REPORT")
 	r.local("test.dir", &t.Dir)
 	r.each("test.paths", &t.Paths, r.pattern)
-	r.duration("test.timeout", t.Timeout)
+	r.require(t.Timeout > 0, "test.timeout", "must be more than zero")
 	r.require(t.Repairs >= 0, "test.repairs", "must not be negative")
 }

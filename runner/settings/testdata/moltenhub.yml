@@ -43,3 +43,10 @@ agent:
   instructions: |
     Keep changes small.
     Add a test.
+test:
+  runner: jest
+  run: bundle exec rspec -f RspecJunitFormatter -o "$TEST_REPORT" "$TEST_FILE"
+  dir: api
+  paths: [api/spec]
+  timeout: 5m
+  repairs: 1
