@@ -48,7 +48,7 @@ func (r *run) guard(ctx context.Context) (task.Move, error) {
 	if !t.HasWork() {
 		return r.allWithheld()
 	}
-	return task.Go(task.StepPublish), nil
+	return task.Go(task.StepVerify), nil
 }
 
 // leaks returns the secrets that a commit of the work would add.

@@ -132,6 +132,7 @@ func (r *run) followHold(ctx context.Context, target *task.Target) error {
 func (r *run) startCI(ctx context.Context, target *task.Target) error {
 	sha, err := r.deliver(ctx, target, parcel{change: workspace.At(target.Head), message: report.ReleaseMessage(target.Hold), at: time.Now(), signed: new("")})
 	if err == nil {
+		target.Proof.Carry(target.Head, sha)
 		target.MoveTo(sha, time.Now())
 		target.Watch.Previous = "" // what ran on a skipped commit is no guide to what will run
 	}

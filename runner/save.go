@@ -61,11 +61,11 @@ func (r *run) save(ctx context.Context) (task.Move, error) {
 }
 
 // noteTests hands each test that the agent names to its target. A turn that is
-// not itself a repair of the proof renews the allowance of such repairs.
+// more than a repair of unpushed work renews the allowance of such repairs.
 func (r *run) noteTests(result task.Result) {
 	t := r.task
 	for _, target := range t.Targets {
-		if target.Proof.Rounds = 0; t.Turn.Purpose != task.FixProof {
+		if target.Proof.Rounds = 0; t.Turn.Purpose != task.FixProof && t.Turn.Purpose != task.FixSecrets {
 			target.Proof.Repairs, target.Proof.Declined = 0, ""
 		}
 	}

@@ -65,7 +65,7 @@ func (r *run) prove(ctx context.Context, n int) (*proof.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.commit = workspace.Commit{Message: report.CommitMessage(r.task, target), Author: author, Time: r.task.CreatedAt}
+	c.commit = workspace.Commit{Message: r.commitMessage(target), Author: author, Time: r.task.CreatedAt}
 	if target.HasWork() {
 		change, err := r.change(ctx, n)
 		if err != nil {

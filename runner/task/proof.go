@@ -32,6 +32,15 @@ func (p *Proof) Publish(sha string) {
 	}
 }
 
+// Carry lets the verdict on a commit stand for another with the same files.
+func (p *Proof) Carry(from, to string) {
+	if p.Pushed != nil && p.Pushed.Head == from {
+		report := *p.Pushed
+		report.Head = to
+		p.Pushed = &report
+	}
+}
+
 // Tests returns the tests of the report before that still run, then those named since.
 func (p *Proof) Tests(before *proof.Report) []proof.Test {
 	var tests []proof.Test
