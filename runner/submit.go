@@ -8,6 +8,7 @@ import (
 
 	"github.com/rs/xid"
 
+	"github.com/moltenhub-app/moltenhub/runner/attachment"
 	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
@@ -17,6 +18,10 @@ import (
 // is at work on the same issue or pull request joins that one. An order whose
 // key has been seen gets its first receipt again.
 func (r *Runner) Submit(ctx context.Context, req task.Request) (task.Receipt, error) {
+	if err := attachment.Check(req.Images); err != nil {
+		return task.Receipt{}, err
+	}
+	req.Order.Images = len(req.Images)
 	return r.once(ctx, req.Order, func(tx store.Tx) (task.Receipt, error) {
 		t := task.New(xid.New().String(), req, time.Now())
 		if t.Kind == task.Change {
@@ -25,10 +30,16 @@ func (r *Runner) Submit(ctx context.Context, req task.Request) (task.Receipt, er
 				return task.Receipt{}, err
 			}
 			if rival != nil {
+				if err := tx.PutImages(ctx, rival.ID, req.Order, req.Images); err != nil {
+					return task.Receipt{}, err
+				}
 				return r.join(ctx, tx, rival, req.Order)
 			}
 		}
 		if err := r.restart(ctx, tx, t); err != nil {
+			return task.Receipt{}, err
+		}
+		if err := tx.PutImages(ctx, t.ID, req.Order, req.Images); err != nil {
 			return task.Receipt{}, err
 		}
 		return task.Receipt{TaskID: t.ID}, tx.AddOrder(ctx, t.ID, req.Order)

@@ -30,6 +30,8 @@ type Request struct {
 	Order   Order
 	Subject Subject
 	Targets []Location
+	// Images are shown to the agent with the order.
+	Images []Image
 	// Level is the review level that was asked for by name, if one was.
 	Level string
 }
@@ -44,6 +46,8 @@ type Order struct {
 	At        time.Time `json:"at"`
 	// Verbatim marks text that was never shown as Markdown, so none of it was hidden.
 	Verbatim bool `json:"verbatim,omitempty"`
+	// Images counts the request's images, which are stored beside the task.
+	Images int `json:"images,omitempty"`
 	// Place is where the order was given, and where it is answered.
 	Place Place `json:"place,omitzero"`
 	// Comment is the comment that gave the order, if one did.

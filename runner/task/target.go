@@ -43,6 +43,8 @@ type Target struct {
 	// Patch is the work as a comment shows it, when it could not be pushed and fits one.
 	Patch string `json:"patch,omitempty"`
 
+	Assets Assets `json:"assets,omitzero"`
+
 	Repairs int `json:"repairs,omitempty"` // of failed checks
 	Merges  int `json:"merges,omitempty"`  // of a conflicting base
 }

@@ -46,6 +46,8 @@ type Task struct {
 	// Outsider is someone without write access whose text is part of the request.
 	Outsider string `json:"outsider,omitempty"`
 
+	Attachments []Attachment `json:"attachments,omitempty"`
+
 	// Heard is how many of the orders have been put to the agent.
 	Heard  int    `json:"heard"`
 	Turn   Turn   `json:"turn,omitzero"`
