@@ -1,19 +1,28 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/moltenhub-app/moltenhub/app/api"
 	"github.com/moltenhub-app/moltenhub/app/auth"
+	"github.com/moltenhub-app/moltenhub/app/board"
+	"github.com/moltenhub-app/moltenhub/app/metrics"
+	"github.com/moltenhub-app/moltenhub/app/web"
 	"github.com/moltenhub-app/moltenhub/handlers"
+	"github.com/moltenhub-app/moltenhub/handlers/inbox"
 )
 
-// recheckRights is how long someone who has lost access may go on reading.
-const recheckRights = 5 * time.Minute
+const (
+	// recheckRights is how long someone who has lost access may go on reading.
+	recheckRights = 5 * time.Minute
+	metricsAge    = 10 * time.Second
+)
 
 // gate returns the guard of all routes. It needs no App: without one, only the
 // admin can log in.
@@ -33,6 +42,17 @@ func (p *parts) front(ctx context.Context, hooks *handlers.Handlers, more ...aut
 	if err != nil {
 		return nil, exitError{err, exitConfig}
 	}
-	health := api.Health(func(request context.Context) error { return errors.Join(ctx.Err(), p.db.Ping(request)) })
-	return gate.Handler(slices.Concat(health, api.LimitRoutes(p.runner), api.Routes(api.Options{Store: p.Store, Deliveries: hooks}), more)...), nil
+	measures := metrics.New(p.Store, hooks.Inbox(), metricsAge)
+	return measures.Measure(gate.Handler(slices.Concat(p.routes(ctx, hooks.Inbox(), measures), more)...)), nil
+}
+
+// routes is the route table, besides the gate's own entries.
+func (p *parts) routes(ctx context.Context, deliveries *inbox.Inbox, measures *metrics.Metrics) []auth.Route {
+	state := board.New(p.Store, p.runner, deliveries)
+	dashboard := &web.Dashboard{Board: state, GitHubURL: strings.TrimRight(p.config.GitHub.WebURL, "/"), Tier: cmp.Or(p.config.Sandbox.Tier, 2)}
+	return slices.Concat(p.health(ctx), dashboard.Routes(ctx), api.Routes(state), api.LimitRoutes(p.runner), []auth.Route{measures.Route()})
+}
+
+func (p *parts) health(ctx context.Context) []auth.Route {
+	return api.Health(func(request context.Context) error { return errors.Join(ctx.Err(), p.db.Ping(request)) })
 }

@@ -4,43 +4,34 @@ package api
 import (
 	"context"
 	"encoding/json"
-	"errors"
+	"math"
 	"net/http"
 
 	"github.com/moltenhub-app/moltenhub/app/auth"
+	"github.com/moltenhub-app/moltenhub/app/board"
 	"github.com/moltenhub-app/moltenhub/handlers/inbox"
 	"github.com/moltenhub-app/moltenhub/runner/store"
-	"github.com/moltenhub-app/moltenhub/runner/task"
 )
 
-const pageSize = 100
-
-// Options are what the API needs.
-type Options struct {
-	Store      *store.Store
-	Deliveries interface {
-		Delivery(ctx context.Context, guid string) (inbox.Delivery, error)
-	}
-}
-
-// Routes returns the API.
-func Routes(o Options) []auth.Route {
+// Routes returns the API's routes for what a board shows.
+func Routes(b *board.Board) []auth.Route {
 	route := func(pattern string, handle func(http.ResponseWriter, *http.Request) error) auth.Route {
-		return auth.Route{Pattern: pattern, Handle: func(w http.ResponseWriter, r *http.Request) error {
-			err := handle(w, r)
-			if errors.Is(err, store.ErrNotFound) || errors.Is(err, inbox.ErrNotFound) {
-				return auth.ErrNotFound
-			}
-			return err
-		}}
+		return auth.Route{Pattern: pattern, For: auth.SignedIn, Handle: handle}
 	}
+	a := boardAPI{b}
 	return []auth.Route{
-		route("GET /api/tasks", o.tasks),
-		route("GET /api/tasks/{id}", o.task),
-		route("GET /api/tasks/{id}/patch", o.patch),
-		route("GET /api/deliveries/{guid}", o.delivery),
+		route("GET /api/tasks", a.tasks),
+		route("GET /api/tasks/{id}", b.WithTask(showTask)),
+		route("GET /api/tasks/{id}/events", b.WithTask(showEvents)),
+		route("GET /api/tasks/{id}/patch", b.WithTask(showPatch)),
+		route("POST /api/tasks/{id}/stop", b.WithTask(a.act(board.Task.Stop))),
+		route("POST /api/tasks/{id}/retry", b.WithTask(a.act(board.Task.Retry))),
+		route("GET /api/deliveries", a.deliveries),
+		route("GET /api/deliveries/{guid}", a.delivery),
 	}
 }
+
+type boardAPI struct{ board *board.Board }
 
 func respond(w http.ResponseWriter, status int, body any) {
 	w.Header().Set("Content-Type", "application/json")
@@ -48,49 +39,91 @@ func respond(w http.ResponseWriter, status int, body any) {
 	_ = json.NewEncoder(w).Encode(body) // a client that has left needs no answer
 }
 
-func (o Options) tasks(w http.ResponseWriter, r *http.Request) error {
-	tasks, err := o.Store.Tasks(r.Context(), task.Selector{}, pageSize)
+// array keeps an empty list from being encoded as null.
+func array[T any](items []T) []T {
+	if items == nil {
+		return []T{}
+	}
+	return items
+}
+
+func (a boardAPI) tasks(w http.ResponseWriter, r *http.Request) error {
+	page, err := a.board.NewestTasks(r.Context(), r.URL.Query())
 	if err != nil {
 		return err
 	}
-	list := make([]Task, len(tasks))
-	for i, t := range tasks {
+	list := make([]Task, len(page.Items))
+	for i, t := range page.Items {
 		list[i] = describe(t)
 	}
 	respond(w, http.StatusOK, struct {
 		Tasks []Task `json:"tasks"`
-	}{list})
+		Next  string `json:"next,omitempty"`
+	}{list, page.Next})
 	return nil
 }
 
-func (o Options) task(w http.ResponseWriter, r *http.Request) error {
-	t, err := o.Store.Task(r.Context(), r.PathValue("id"))
+func showTask(w http.ResponseWriter, r *http.Request, t board.Task) error {
+	total, err := t.Usage(r.Context())
 	if err != nil {
 		return err
 	}
-	usage, err := o.Store.Usage(r.Context(), t.ID)
-	if err != nil {
-		return err
-	}
-	described := describe(t)
-	described.Usage, described.Timeline = &usage, t.Timeline
+	described := describe(t.Task)
+	described.Usage, described.Timeline = &total.Usage, t.Timeline
 	respond(w, http.StatusOK, described)
 	return nil
 }
 
-func (o Options) patch(w http.ResponseWriter, r *http.Request) error {
-	patch, err := o.Store.Artifact(r.Context(), r.PathValue("id"), store.Patch)
+func showEvents(w http.ResponseWriter, r *http.Request, t board.Task) error {
+	const page = 200
+	after, err := board.Number(r.URL.Query(), "after", 0, 0, math.MaxInt64)
+	if err != nil {
+		return err
+	}
+	events, err := t.Events(r.Context(), after, page)
+	if err != nil {
+		return err
+	}
+	respond(w, http.StatusOK, struct {
+		Events []store.Event `json:"events"`
+	}{array(events)})
+	return nil
+}
+
+func showPatch(w http.ResponseWriter, r *http.Request, t board.Task) error {
+	patch, err := t.Patch(r.Context())
 	if err != nil {
 		return err
 	}
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
 	_, _ = w.Write(patch) // as in respond
 	return nil
 }
 
-func (o Options) delivery(w http.ResponseWriter, r *http.Request) error {
-	delivery, err := o.Deliveries.Delivery(r.Context(), r.PathValue("guid"))
+// act does something to a task, and answers with the task as it then is.
+func (a boardAPI) act(do func(board.Task, context.Context) error) func(http.ResponseWriter, *http.Request, board.Task) error {
+	return func(w http.ResponseWriter, r *http.Request, t board.Task) error {
+		if err := do(t, r.Context()); err != nil {
+			return err
+		}
+		return a.board.WithTask(showTask)(w, r)
+	}
+}
+
+func (a boardAPI) deliveries(w http.ResponseWriter, r *http.Request) error {
+	page, err := a.board.Deliveries(r.Context(), r.URL.Query())
+	if err != nil {
+		return err
+	}
+	respond(w, http.StatusOK, struct {
+		Deliveries []inbox.Delivery `json:"deliveries"`
+		Next       string           `json:"next,omitempty"`
+	}{array(page.Items), page.Next})
+	return nil
+}
+
+func (a boardAPI) delivery(w http.ResponseWriter, r *http.Request) error {
+	delivery, err := a.board.Delivery(r.Context(), r.PathValue("guid"))
 	if err != nil {
 		return err
 	}

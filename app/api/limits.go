@@ -18,12 +18,12 @@ type Limits interface {
 	SetPause(ctx context.Context, on bool) error
 }
 
-// LimitRoutes returns the admin's routes for usage and the pause switch.
+// LimitRoutes returns the routes for usage, and the admin's for the pause switch.
 func LimitRoutes(limits Limits) []auth.Route {
 	o := limitsAPI{limits}
 	return []auth.Route{
-		{Pattern: "GET /api/usage", Handle: withUsageQuery(o.usageByDay)},
-		{Pattern: "GET /api/usage.csv", Handle: withUsageQuery(o.usageCSV)},
+		{Pattern: "GET /api/usage", For: auth.SignedIn, Handle: withUsageQuery(o.usageByDay)},
+		{Pattern: "GET /api/usage.csv", For: auth.SignedIn, Handle: withUsageQuery(o.usageCSV)},
 		{Pattern: "GET /api/pause", Handle: o.pause},
 		{Pattern: "PUT /api/pause", Handle: o.setPause},
 	}
@@ -34,7 +34,7 @@ type limitsAPI struct{ limits Limits }
 func withUsageQuery(handle func(http.ResponseWriter, *http.Request, spend.Query) error) func(http.ResponseWriter, *http.Request) error {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		values := r.URL.Query()
-		q := spend.Query{Repository: values.Get("repository")}
+		q := spend.Query{Repository: values.Get("repository"), Repos: auth.ViewerOf(r.Context()).Repos()}
 		for name, into := range map[string]*time.Time{"from": &q.From, "to": &q.To} {
 			if values.Get(name) == "" {
 				continue

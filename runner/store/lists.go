@@ -2,11 +2,8 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/moltenhub-app/moltenhub/runner/database/clause"
 	"github.com/moltenhub-app/moltenhub/runner/task"
@@ -70,27 +67,4 @@ func (r Reader) LastEvents(ctx context.Context, taskID string, limit int) ([]Eve
 		return nil, err
 	}
 	return r.Events(ctx, taskID, last-int64(limit), limit)
-}
-
-// Census is how many tasks have a status, and the longest that one has been left unchanged.
-type Census struct {
-	Status task.Status
-	Tasks  int64
-	Oldest time.Time
-}
-
-// Census counts the tasks of each of the given statuses.
-func (r Reader) Census(ctx context.Context, statuses []task.Status) ([]Census, error) {
-	found, err := collect(ctx, r, "task counts", func(rows *sql.Rows) (c Census, err error) {
-		var oldest int64
-		err = rows.Scan(&c.Status, &c.Tasks, &oldest)
-		c.Oldest = time.UnixMilli(oldest)
-		return c, err
-	}, `SELECT status, COUNT(*), MIN(updated_at) FROM tasks GROUP BY status`)
-	for _, status := range statuses {
-		if !slices.ContainsFunc(found, func(c Census) bool { return c.Status == status }) {
-			found = append(found, Census{Status: status})
-		}
-	}
-	return found, err
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/moltenhub-app/moltenhub/runner/database/clause"
 	"github.com/moltenhub-app/moltenhub/runner/limits"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 	"github.com/moltenhub-app/moltenhub/sandbox/gateway"
@@ -66,27 +67,31 @@ type UsageEntry struct {
 type UsageQuery struct {
 	From, To   time.Time // the first and the last day
 	Repository string    // in any letter case
+	Repos      []int64   // nil for any
 	Task       string
 }
 
 // UsageEntries reads the usage ledger, in order of day and repository.
 func (r Reader) UsageEntries(ctx context.Context, q UsageQuery) ([]UsageEntry, error) {
-	conditions, args := []string{"TRUE"}, []any{}
-	where := func(set bool, condition, arg string) {
-		if set {
-			args = append(args, arg)
-			conditions = append(conditions, fmt.Sprintf("%s $%d", condition, len(args)))
-		}
+	var where clause.Where
+	where.Among("repo", q.Repos)
+	if !q.From.IsZero() {
+		where.Add("day >= ?", day(q.From))
 	}
-	where(!q.From.IsZero(), "day >=", day(q.From))
-	where(!q.To.IsZero(), "day <=", day(q.To))
-	where(q.Repository != "", "LOWER(repository) =", storable(strings.ToLower(q.Repository)))
-	where(q.Task != "", "task_id =", q.Task)
+	if !q.To.IsZero() {
+		where.Add("day <= ?", day(q.To))
+	}
+	if q.Repository != "" {
+		where.Add("LOWER(repository) = ?", storable(strings.ToLower(q.Repository)))
+	}
+	if q.Task != "" {
+		where.Add("task_id = ?", q.Task)
+	}
 	return collect(ctx, r, "usage", func(rows *sql.Rows) (e UsageEntry, err error) {
 		err = rows.Scan(&e.Day, &e.Repository, &e.Requester, &e.Task, &e.Model, &e.Step, &e.Input, &e.CachedInput, &e.Output)
 		return e, err
 	}, `SELECT day, repository, requester, task_id, model, step, input, cached_input, output FROM usage
-		WHERE `+strings.Join(conditions, " AND ")+` ORDER BY day, repository, task_id, model, step`, args...)
+		WHERE `+where.String()+` ORDER BY day, repository, task_id, model, step`, where.Args...)
 }
 
 func day(t time.Time) string { return t.UTC().Format(time.DateOnly) }

@@ -81,7 +81,7 @@ function connect() {
 document.addEventListener("visibilitychange", connect);
 connect();
 
-if (log?.dataset.log === "tail") log.scrollTop = log.scrollHeight;
+if (log?.hasAttribute("data-from-end")) log.scrollTop = log.scrollHeight;
 
 for (const button of document.querySelectorAll("[data-unfold]")) {
   button.hidden = false;
