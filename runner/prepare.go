@@ -85,7 +85,7 @@ func (r *run) locate(ctx context.Context, target *task.Target) error {
 			return err
 		}
 		if defaultBranch = cmp.Or(refs.Default, target.BaseBranch); defaultBranch == "" {
-			return failure.New(failure.User, markdown.Code(target.Name())+" is empty, or its HEAD names no branch.", "Commit to a branch, and name it in `baseBranch`.")
+			return failure.New(failure.User, "The repository's HEAD names no branch.", "Name one in `baseBranch`.")
 		}
 	}
 

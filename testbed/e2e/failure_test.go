@@ -93,6 +93,18 @@ func TestGitHubTroubleIsSatOutAndNothingIsWrittenTwice(t *testing.T) {
 	equal(t, "turns", len(s.turns()), 1)
 }
 
+func TestModelOutageIsSatOut(t *testing.T) {
+	s := begin(t, scene{script: inOrder(
+		[]model.Step{model.Shell("echo draft > NOTES"), model.Fail(http.StatusTooManyRequests, "rate_limit_exceeded")},
+		fixes(),
+	)})
+	pull := s.fix()
+
+	contains(t, "the log", s.Log(), `"kind":"transient"`)
+	equal(t, "the edit from before the outage", pull.File("NOTES"), "draft\n")
+	equal(t, "the conversation goes on", s.turns()[1].Resumed, true)
+}
+
 func TestTasksBeyondTheLimitWaitTheirTurn(t *testing.T) {
 	release := make(chan struct{})
 	unchanged := answers("unchanged", "", "All is well.")

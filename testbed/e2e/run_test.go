@@ -116,6 +116,9 @@ func TestRunRefusesBeforeItPays(t *testing.T) {
 	s := begin(t, scene{noServer: true})
 	good, empty := s.runArgs(s.repo.CloneURL, ""), t.TempDir()
 	s.localGit("init", "-q", empty)
+	detached := t.TempDir()
+	s.localGit("clone", "-q", s.repo.Dir, detached)
+	s.localGit("-C", detached, "checkout", "-q", "--detach")
 	missing := s.runArgs(s.GitHub.WebURL+"/acme/missing", "")
 
 	s.invoke(nil, "run").expect(2, "--config")
@@ -129,6 +132,7 @@ func TestRunRefusesBeforeItPays(t *testing.T) {
 	s.invoke(withoutApp("GH_TOKEN="+s.GitHub.PersonalToken(s.maintainer)), missing...).expectFailure(40, "acme/missing")
 	s.invoke(nil, s.runArgs(empty+"/missing", "")...).expectFailure(40, "not found")
 	s.invoke(nil, s.runArgs(empty, "")...).expectFailure(40, "is empty")
+	s.invoke(nil, s.runArgs(detached, "")...).expectFailure(40, "HEAD names no branch", "`baseBranch`")
 	s.invoke(nil, s.runArgs(s.repo.CloneURL, `"targetSubdir": "sum.sh"`)...).expectFailure(40, "`sum.sh` is not a directory")
 	equal(t, "model calls", len(s.Model.Requests()), 0)
 }
