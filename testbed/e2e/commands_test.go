@@ -73,7 +73,7 @@ func TestAgentSeesWhatTheCommanderSaw(t *testing.T) {
 	issue.Edit(reporter, "UNSEEN-new-title", "UNSEEN-new-body")
 	rewritten.Edit(reporter, "UNSEEN-rewritten")
 	release()
-	s.awaitEnd(issue, 1)
+	s.awaitModel(1)
 
 	seen := s.turns()[0].Transcript
 	contains(t, "what the agent saw", seen, "SEEN-title", "SEEN-body", "SEEN-by-author", "SEEN-by-writer", "\nSEEN-guide: use tabs.", "Comments left out")
