@@ -88,13 +88,14 @@ func (set *ruleSet) secretFile(path string) string {
 }
 
 func (set *ruleSet) find(path, text string) []span {
-	if path != "" && anyMatch(set.Allowlist.Paths, path) {
-		return nil
-	}
+	// gitleaks passes over lock files, images and the like. The agent chooses the
+	// names, so here they are spared only the rules that guess from an assignment.
+	noisy, everywhere := path != "" && anyMatch(set.Allowlist.Paths, path), set.Allowlist
+	everywhere.Paths = nil
 	var spans []span
 	lowered := lower(text)
 	for _, r := range set.Rules {
-		if r.Path.source != "" && !r.Path.compiled().MatchString(path) {
+		if noisy && r.guesses() || r.Path.source != "" && !r.Path.compiled().MatchString(path) {
 			continue
 		}
 		for _, region := range r.regions(lowered) {
@@ -102,13 +103,18 @@ func (set *ruleSet) find(path, text string) []span {
 			for _, groups := range r.Regex.compiled().FindAllStringSubmatchIndex(part, -1) {
 				start, end := r.secret(groups)
 				c := candidate{path, part[start:end], part[groups[0]:groups[1]], lineRound(part, groups[0], groups[1])}
-				if entropy(c.secret) > r.Entropy && !c.allowedBy(set.Allowlist) && !slices.ContainsFunc(r.Allowlists, c.allowedBy) {
+				if entropy(c.secret) > r.Entropy && !c.allowedBy(everywhere) && !slices.ContainsFunc(r.Allowlists, c.allowedBy) {
 					spans = append(spans, span{region.start + start, region.start + end, r.ID})
 				}
 			}
 		}
 	}
 	return spans
+}
+
+// guesses reports whether the rule goes by a value's name, and not by its form.
+func (r rule) guesses() bool {
+	return strings.HasPrefix(strings.TrimPrefix(r.Regex.source, "(?i)"), assignment)
 }
 
 // regions returns the parts of a text, given in lower case, that r may match.
@@ -118,7 +124,7 @@ func (r rule) regions(text string) []span {
 	for _, keyword := range r.Keywords {
 		hits = slices.AppendSeq(hits, occurrences(text, keyword))
 	}
-	if len(hits) > 0 && !strings.HasPrefix(strings.TrimPrefix(r.Regex.source, "(?i)"), assignment) {
+	if len(hits) > 0 && !r.guesses() {
 		return []span{{end: len(text)}}
 	}
 	slices.Sort(hits)

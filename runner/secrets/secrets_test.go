@@ -104,17 +104,26 @@ func TestScan(t *testing.T) {
 		newFile("id", "# key\n"+privateKey()) +
 		newFile("settings.yml", "name: x\r\napi_key:\r\n  "+random(32)+"\r\n") +
 		newFile("bundle.js", strings.Repeat("x;", 50000)+"secret='"+random(30)+"';") +
-		newFile("yarn.lock", "auth = "+random(32)+"\n"+own) +
+		newFile("yarn.lock", "auth = "+random(32)+"\n"+own+"\n"+token) +
 		newFile(own, own) +
 		"diff --git a/a.p12 b/a.p12\nnew file mode 100644\nindex 0000000..1111111\nBinary files /dev/null and b/a.p12 differ\n" +
 		"diff --git a/b.p12 b/b.p12\ndeleted file mode 100644\nindex 1111111..0000000\nBinary files a/b.p12 and /dev/null differ\n"
 	got, err := New(own).Scan(strings.NewReader(diff))
 	want := []Leak{
 		{"new.go", 42, "github-pat"}, {"id", 2, "private-key"}, {"settings.yml", 3, genericRule}, {"bundle.js", 1, genericRule},
-		{"yarn.lock", 2, OwnRule}, {Redacted, 1, OwnRule}, {"a.p12", 0, "pkcs12-file"},
+		{"yarn.lock", 2, OwnRule}, {"yarn.lock", 3, "github-pat"}, {Redacted, 0, OwnRule}, {Redacted, 1, OwnRule}, {"a.p12", 0, "pkcs12-file"},
 	}
 	if diff := cmp.Diff(want, got); diff != "" || err != nil {
 		t.Errorf("error %v, leaks (-want +got):\n%s", err, diff)
+	}
+}
+
+func TestScanText(t *testing.T) {
+	t.Parallel()
+	own := random(24)
+	got := New(own).ScanText("message", "Subject\n\n"+personalToken()+"\nand "+own)
+	if diff := cmp.Diff([]Leak{{"message", 3, "github-pat"}, {"message", 4, OwnRule}}, got); diff != "" {
+		t.Errorf("leaks (-want +got):\n%s", diff)
 	}
 }
 

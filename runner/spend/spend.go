@@ -78,7 +78,9 @@ type Ledger struct {
 func New(s *store.Store, prices Prices) *Ledger {
 	l := &Ledger{store: s, prices: Prices{}}
 	for model, price := range prices {
-		l.prices[strings.ToLower(model)] = price
+		if price != (Price{}) { // a key without a value gives no price
+			l.prices[strings.ToLower(model)] = price
+		}
 	}
 	return l
 }

@@ -46,7 +46,7 @@ func prices(text string) (spend.Prices, error) {
 
 func TestLedgerByPeriodAndRepository(t *testing.T) {
 	t.Parallel()
-	known, err := prices("{Large: {input: 1, cached_input: 0.25, output: 10}, small: {input: 1, output: 0}}")
+	known, err := prices("{Large: {input: 1, cached_input: 0.25, output: 10}, small: {input: 1, output: 0}, unknown: }")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -123,8 +123,8 @@ func TestAllowanceRenewsWithTheHour(t *testing.T) {
 
 func TestIncompletePricesAreRefused(t *testing.T) {
 	t.Parallel()
-	for _, text := range []string{"{m: {input: 1}}", "{m: {input: -1, output: 1}}", "{m: {input: .nan, output: 1}}", "{m: {}}", "{m: }"} {
-		if got, err := prices(text); err == nil && len(got) > 0 {
+	for _, text := range []string{"{m: {input: 1}}", "{m: {input: -1, output: 1}}", "{m: {input: .nan, output: 1}}", "{m: {}}"} {
+		if _, err := prices(text); err == nil {
 			t.Errorf("%s was accepted", text)
 		}
 	}

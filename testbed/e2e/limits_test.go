@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/moltenhub-app/moltenhub/runner/database"
+	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
 	"github.com/moltenhub-app/moltenhub/testbed/model"
 )
@@ -157,6 +159,14 @@ func TestSizeCapsKeepTheWork(t *testing.T) {
 	})
 	s.command("/agent fix this")
 	contains(t, "the status comment", s.awaitEnd(s.issue, 1), "grew past 32 MiB", "`limits.workspace_size`")
+	db, err := database.Open(t.Context(), "", s.DataDir)
+	s.must(err)
+	events, err := store.New(db).Events(t.Context(), s.tasks()[0].ID, 0, 100)
+	db.Close()
+	s.must(err)
+	transcript := fmt.Sprint(events)
+	contains(t, "the transcript", transcript, "seq 2000", "reached 1.0 KiB (limits.log_size)")
+	lacks(t, "the transcript", transcript, "ballast")
 
 	s.restartWith("limits: {diff_size: 4KiB}")
 	s.command("/agent retry")
