@@ -45,7 +45,7 @@ func (r *run) guard(ctx context.Context) (task.Move, error) {
 			return task.Move{}, err
 		}
 	}
-	if !t.HasWork() {
+	if !t.HasWork() && slices.ContainsFunc(t.Targets, func(target *task.Target) bool { return len(target.Guard.Withheld) > 0 }) {
 		return r.allWithheld()
 	}
 	return task.Go(task.StepVerify), nil

@@ -57,6 +57,15 @@ func (r *run) findOutsider(ctx context.Context, brief prompt.Context, earlier []
 	return err
 }
 
+// mergeMessage returns what replaces GitHub's own message for a merge, if anything
+// must. That of a squash quotes every commit, and a skip marker would keep CI off the base.
+func (r *run) mergeMessage(target *task.Target) string {
+	if r.task.Outsider == "" || target.Settings.Review.MergeMethod != "squash" {
+		return ""
+	}
+	return "See " + target.Pull.URL
+}
+
 // Release lets CI run on a held commit of the matching task. The order's text is
 // the commit that its giver has read, or the start of it; no other is released.
 func (r *Runner) Release(ctx context.Context, sel task.Selector, order task.Order) (task.Receipt, error) {
@@ -130,11 +139,12 @@ func (r *run) followHold(ctx context.Context, target *task.Target) error {
 // startCI pushes an empty commit on top of the held one. The lease keeps it off
 // any other commit, and keeps a repeat from pushing a second.
 func (r *run) startCI(ctx context.Context, target *task.Target) error {
-	sha, err := r.deliver(ctx, target, parcel{change: workspace.At(target.Head), message: report.ReleaseMessage(target.Hold), at: time.Now(), signed: new("")})
+	sha, err := r.deliver(ctx, target, parcel{
+		change: workspace.At(target.Head), message: report.ReleaseMessage(target.Hold), at: target.Watch.Since, signed: &target.Hold.Signed,
+	})
 	if err == nil {
 		target.Proof.Carry(target.Head, sha)
-		target.MoveTo(sha, time.Now())
-		target.Watch.Previous = "" // what ran on a skipped commit is no guide to what will run
+		target.Released(sha, time.Now())
 	}
 	return err
 }

@@ -98,6 +98,8 @@ func (j jail) shell(ctx context.Context, root string, cmd settings.Command, out 
 func (r *run) execute(ctx context.Context, s site, cmd settings.Command, out io.Writer) (exitCode int, err error) {
 	jail := r.jail(s, nil)
 	defer jail.Close()
+	ctx, stop := r.withinSize(ctx, s)
+	defer stop()
 	exitCode, err = jail.shell(ctx, s.trees[0].Path(), cmd, out)
 	if fault, down := s.dropService(err); down {
 		r.warn(fault)

@@ -46,7 +46,7 @@ func (r *run) merge(ctx context.Context) (task.Move, error) {
 	if concluded, err := r.reporter.Concluded(ctx, t); err != nil || !concluded {
 		return task.Wait(time.Now().Add(ownCheckPause), "Merging."), err
 	}
-	err = r.github(target).Merge(ctx, target.Pull.Number, facts.Head, target.Settings.Review.MergeMethod)
+	err = r.github(target).Merge(ctx, target.Pull.Number, facts.Head, target.Settings.Review.MergeMethod, r.mergeMessage(target))
 	if errors.Is(err, github.ErrHeadMoved) || errors.Is(err, github.ErrNotMergeable) {
 		return refuse(failure.Of(err).Cause)
 	}

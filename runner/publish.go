@@ -164,7 +164,11 @@ func (r *run) offer(ctx context.Context) (task.Move, error) {
 	if err := mirror.Patch(ctx, target.Head, change.Tree, &patch); err != nil {
 		return task.Move{}, err
 	}
-	r.put(ctx, store.Patch, []byte(patch.String()))
+	withheld, err := r.withheld(ctx)
+	if err != nil {
+		return task.Move{}, err
+	}
+	r.put(ctx, store.Patch, append([]byte(patch.String()), patchOf(withheld)...))
 	// With a secret blanked out, it would not apply.
 	if target.Patch = ""; patch.Len() <= report.MaxPatch && r.opts.Secrets.Redact(patch.String()) == patch.String() {
 		target.Patch = report.Patch(patch.String())

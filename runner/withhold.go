@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/limits"
@@ -22,6 +21,13 @@ type withheldFile struct {
 	Target int    `json:"target"`
 	Path   string `json:"path"`
 	Patch  []byte `json:"patch"`
+}
+
+func patchOf(files []withheldFile) (patch []byte) {
+	for _, file := range files {
+		patch = append(patch, file.Patch...)
+	}
+	return patch
 }
 
 // withhold moves the edits of protected files from the nth target's work to its patch.
@@ -80,20 +86,16 @@ func (r *run) setWithheld(ctx context.Context, n int, files []withheldFile) erro
 	}
 	guard := &r.task.Targets[n].Guard
 	guard.Withheld, guard.Patch = nil, ""
-	var all, shown strings.Builder
-	for _, file := range files {
-		all.Write(file.Patch)
-		if file.Target == n {
-			guard.Withheld = append(guard.Withheld, file.Path)
-			shown.Write(file.Patch)
-		}
+	shown := slices.DeleteFunc(slices.Clone(files), func(f withheldFile) bool { return f.Target != n })
+	for _, file := range shown {
+		guard.Withheld = append(guard.Withheld, file.Path)
 	}
 	// The lines around an edit may hold a secret of the repository's own.
-	if patch := shown.String(); len(patch) <= report.MaxWithheld/len(r.task.Targets) && r.opts.Secrets.Redact(patch) == patch {
+	if patch := string(patchOf(shown)); len(patch) <= report.MaxWithheld/len(r.task.Targets) && r.opts.Secrets.Redact(patch) == patch {
 		guard.Patch = report.Patch(patch)
 	}
 	r.put(ctx, store.Withheld, data)
-	r.put(ctx, store.Patch, []byte(all.String()))
+	r.put(ctx, store.Patch, patchOf(files))
 	return nil
 }
 

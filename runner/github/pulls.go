@@ -167,10 +167,11 @@ func (r *Repo) RemoveReviewer(ctx context.Context, number int, reviewer task.Rev
 
 // Merge merges a pull request by "merge", "squash" or "rebase" if its head is
 // still sha. It fails with ErrHeadMoved or ErrNotMergeable.
-func (r *Repo) Merge(ctx context.Context, number int, sha, method string) error {
+// An empty message leaves the wording to GitHub.
+func (r *Repo) Merge(ctx context.Context, number int, sha, method, message string) error {
 	action := fmt.Sprintf("merge #%d", number)
 	return r.do(ctx, action, func(api *gh.Client) error {
-		_, _, err := api.PullRequests.Merge(ctx, r.repo.Owner, r.repo.Name, number, "", &gh.PullRequestOptions{SHA: sha, MergeMethod: method})
+		_, _, err := api.PullRequests.Merge(ctx, r.repo.Owner, r.repo.Name, number, message, &gh.PullRequestOptions{SHA: sha, MergeMethod: method})
 		switch status(err) {
 		case http.StatusConflict:
 			return fmt.Errorf("%w: %w", ErrHeadMoved, err)

@@ -55,18 +55,18 @@ func TestMerge(t *testing.T) {
 	pull := w.openPull()
 	old := pull.Head()
 	head := pull.Push(w.maintainer, fakegithub.Commit{Files: fakegithub.Files{"b": "b"}})
-	if err := w.repo.Merge(t.Context(), pull.Number, old, "squash"); !errors.Is(err, ErrHeadMoved) {
+	if err := w.repo.Merge(t.Context(), pull.Number, old, "squash", ""); !errors.Is(err, ErrHeadMoved) {
 		t.Errorf("got %v, want ErrHeadMoved", err)
 	}
 
 	pull.SetDraft(w.maintainer, true)
-	if err := w.repo.Merge(t.Context(), pull.Number, head, "squash"); !errors.Is(err, ErrNotMergeable) {
+	if err := w.repo.Merge(t.Context(), pull.Number, head, "squash", ""); !errors.Is(err, ErrNotMergeable) {
 		t.Errorf("got %v, want ErrNotMergeable", err)
 	}
 
 	pull.SetDraft(w.maintainer, false)
 	w.Traffic.On("PUT /repos/*/*/pulls/*/merge").ApplyThenDrop(1)
-	ok(t, w.repo.Merge(t.Context(), pull.Number, head, "squash"))
+	ok(t, w.repo.Merge(t.Context(), pull.Number, head, "squash", ""))
 	_, method := pull.Merged()
 	equal(t, "method", method, "squash")
 }

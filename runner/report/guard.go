@@ -73,7 +73,8 @@ func ForCI(message string, held bool) string {
 
 // ReleaseMessage returns the message of the empty commit that starts CI.
 func ReleaseMessage(hold task.Hold) string {
-	return fmt.Sprintf("Run CI on %s\n\nReleased by %s. No file changes.\n", short(hold.Commit), hold.ReleasedBy)
+	return fmt.Sprintf("Run CI on %s\n\nReleased by %s. No file changes.\n\n"+
+		"When squashing, delete the skip markers from the message, or CI will skip the base branch too.\n", short(hold.Commit), hold.ReleasedBy)
 }
 
 // ReleaseCommand returns the comment that releases a commit, as code.

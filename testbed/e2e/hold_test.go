@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
+	"github.com/moltenhub-app/moltenhub/testbed/model"
 )
 
 // awaitHold waits until the App asks for the release of a pull request's nth
@@ -51,7 +52,7 @@ func TestOutsidersTextHoldsCIUntilAWriterReleasesIt(t *testing.T) {
 
 	pull.Comment(s.maintainer, "/Agent Release "+second.SHA[:12])
 	contains(t, "the status comment", s.awaitComment(issue, "**Done.**"), "green (1 passed)")
-	lacks(t, "the description", pull.Body(), "skip ci")
+	contains(t, "the description", pull.Body(), pull.Head()[:7]) // the proof follows the release
 	log := s.repo.Log(pull.Head())
 	equal(t, "the released tree", log[0].Tree, log[1].Tree)
 	equal(t, "the released commit", log[1].SHA, second.SHA)
@@ -87,4 +88,19 @@ func TestCIIsNotHeldWithoutCause(t *testing.T) {
 			contains(t, "the status comment", s.awaitEnd(issue, 1), "**Done.**", "green (1 passed)")
 		})
 	}
+}
+
+func TestHeldPullIsMergedOnlyAfterItsRelease(t *testing.T) {
+	s := begin(t, scene{
+		script: reviewedBy(model.Always(reports()...)), repo: fakegithub.RepoOptions{Public: true},
+		config: mergePermitted, settings: "review: {level: low, auto_merge: true, merge_method: squash}\n",
+	})
+	s.repo.SetCI(sumJob())
+	s.repo.OpenIssue(s.GitHub.User("reader"), "Sum is wrong", "2 + 3 gives -1.").Comment(s.maintainer, "/agent fix this")
+	pull := s.onlyPull()
+	s.awaitHold(pull, 1).Click(s.maintainer, "release")
+	s.await("the release", func() bool { return len(pull.Commits()) == 2 })
+	pull.Review(s.maintainer, fakegithub.Approved, "")
+	s.await("the merge", func() bool { return mergeMethodOf(pull) == "squash" })
+	contains(t, "the request to merge", string(s.GitHub.Traffic.Requests(putsMerge)[0].Body), `"commit_message":"See `+pull.URL())
 }
