@@ -21,6 +21,11 @@ import (
 func (s *story) restartWith(config string) {
 	s.t.Helper()
 	s.must(s.Terminate()())
+	s.startWith(config)
+}
+
+func (s *story) startWith(config string) {
+	s.t.Helper()
 	s.must(os.WriteFile(filepath.Join(filepath.Dir(s.DataDir), "config.yml"), []byte(config), 0o600))
 	s.start()
 }
@@ -159,16 +164,18 @@ func TestSizeCapsKeepTheWork(t *testing.T) {
 	})
 	s.command("/agent fix this")
 	contains(t, "the status comment", s.awaitEnd(s.issue, 1), "grew past 32 MiB", "`limits.workspace_size`")
+	id := s.tasks()[0].ID
+	s.must(s.Terminate()()) // the database has one user at a time
 	db, err := database.Open(t.Context(), "", s.DataDir)
 	s.must(err)
-	events, err := store.New(db).Events(t.Context(), s.tasks()[0].ID, 0, 100)
+	events, err := store.New(db).Events(t.Context(), id, 0, 100)
 	db.Close()
 	s.must(err)
 	transcript := fmt.Sprint(events)
 	contains(t, "the transcript", transcript, "seq 2000", "reached 1.0 KiB (limits.log_size)")
 	lacks(t, "the transcript", transcript, "ballast")
 
-	s.restartWith("limits: {diff_size: 4KiB}")
+	s.startWith("limits: {diff_size: 4KiB}")
 	s.command("/agent retry")
 	contains(t, "the status comment", s.awaitComment(s.issue, "`limits.diff_size`"), "larger than 4.0 KiB")
 	s.nothingPublished()
