@@ -19,7 +19,7 @@ var (
 	// liveInProse is what acts once rendered: mentions, tags, entities that
 	// could spell anything, images and link definitions. The first line holds
 	// the harmless exceptions.
-	liveInProse = regexp.MustCompile(`[A-Za-z0-9]@\b|<https?://[\w./?=%#:~+-]*>|&(?:amp|lt|gt|quot);` +
+	liveInProse = regexp.MustCompile(`[A-Za-z0-9]@[A-Za-z0-9-]+\.[A-Za-z0-9]|<https?://[\w./?=%#:~+-]*>|&(?:amp|lt|gt|quot);` +
 		`|@()|<()[A-Za-z/!?]|&()#?\w+;|!()\[|\]():`)
 
 	closingKeyword = regexp.MustCompile(`(?i)(?:\b|_)(close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?:\b|_)`)

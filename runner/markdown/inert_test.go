@@ -57,6 +57,7 @@ func TestInert(t *testing.T) {
 		"a\n```go\nopen":                     "a\n```go\nopen\n```\n",
 		"```suggestion\nx\n```":              "\n```\nx\n```\n",
 		"1. a\n   ~~~\n   b\n   ~~~\n2. c":   "1. a\n```\nb\n```\n2. c",
+		"#12@reader":                         "#12@·reader",
 		"[a](x`) @reader `":                  "[a](x`) @·reader `",
 	} {
 		if got := marked(markdown.Inert(text, 1000)); got != want {
@@ -100,10 +101,10 @@ var hostile = rapid.Map(rapid.SliceOfN(rapid.SampledFrom([]string{
 func TestAnyTextBecomesInert(t *testing.T) {
 	t.Parallel()
 	var (
-		liveRaw  = regexp.MustCompile(`(?im)<!--|^\s*/(agent|close)(\s|$)|\b(fixes|closes)[:\s]*(a/b)?#1`)
+		liveRaw  = regexp.MustCompile(`(?im)<!--|^\s*/(agent|close)(\s|$)|\b(fixes|closes)([:\s]+a/b|[:\s]*)#1`)
 		liveTag  = regexp.MustCompile(`<img|<pre>[^<]`)
 		codeLink = regexp.MustCompile(`(?s)<code.*?</code>|<a .*?</a>`)
-		mention  = regexp.MustCompile(`(^|[^A-Za-z0-9])@[a-z]`)
+		mention  = regexp.MustCompile(`(^|[^A-Za-z0-9])@[a-z]+([^a-z.]|$)`)
 	)
 	for name, defuse := range map[string]func(string, int) string{"Inert": markdown.Inert, "Line": markdown.Line} {
 		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
