@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/moltenhub-app/moltenhub/runner/proof"
 	"github.com/moltenhub-app/moltenhub/runner/settings"
@@ -53,11 +54,21 @@ func (c comparison) carryOut(ctx context.Context, tests []proof.Test) error {
 	if len(suites)+len(commands) == 0 {
 		return nil
 	}
+	return c.runSides(ctx, suites, commands)
+}
 
+func (c comparison) runSides(ctx context.Context, suites []proof.Suite, commands []settings.Command) error {
 	log := c.run.transcript(ctx)
 	defer log.Close()
-	side := func(name, commit string) *side { return c.run.side(c.n, name, commit, log) }
-	head, withTests, base := side("head", c.Head), side("base with the test changes", ""), side("base", c.Base)
+	overlay := func(pick func(file string) bool) func() (string, error) {
+		return sync.OnceValues(func() (string, error) { return c.mirror.Overlay(ctx, c.Base, c.Head, pick, c.commit) })
+	}
+	var (
+		head      = c.run.side(c.n, "head", func() (string, error) { return c.Head, nil }, log)
+		withTests = c.run.side(c.n, "base with the test changes", overlay(func(file string) bool { return proof.ForTests(file, c.target.Settings.Test) }), log)
+		// A copy of the base's commit is not trusted, so it is set up with the head's network.
+		base = c.run.side(c.n, "base", overlay(func(string) bool { return false }), log)
+	)
 	defer func() {
 		for _, warning := range head.task.Warnings {
 			c.run.task.Warn(warning)
@@ -80,8 +91,8 @@ func (c comparison) carryOut(ctx context.Context, tests []proof.Test) error {
 		if len(suites) == 0 {
 			return nil
 		}
-		forTests := func(file string) bool { return proof.ForTests(file, chosen.Test) }
-		if withTests.commit, err = c.mirror.Overlay(ctx, c.Base, c.Head, forTests, c.commit); err == nil && withTests.commit != "" {
+		commit, err := withTests.commit()
+		if err == nil && commit != c.Head { // else the change has nothing but tests
 			onBase, err = withTests.test(ctx, suites)
 		}
 		return err
@@ -93,6 +104,7 @@ func (c comparison) carryOut(ctx context.Context, tests []proof.Test) error {
 		trial := proof.Trial{Command: suite.Command, Dir: suite.Dir, File: suite.Path, Head: head.trim(onHead[i].Run)}
 		var was *proof.Results
 		if onBase != nil {
+			onBase[i].Unsound = len(withTests.site.faults) > len(head.site.faults)
 			was, trial.Base = &onBase[i], new(head.trim(onBase[i].Run))
 		}
 		c.Suites, c.Findings = append(c.Suites, trial), append(c.Findings, suite.Judge(onHead[i], was)...)
@@ -114,7 +126,7 @@ func (c comparison) check(ctx context.Context, commands []settings.Command, head
 		if err := base.open(ctx); err != nil {
 			return err
 		}
-		c.Checks = append(c.Checks, proof.Trial{Command: "# set-up", Head: head.setup(), Base: new(base.setup())})
+		c.Checks = append(c.Checks, proof.Trial{Command: "# set-up", Head: head.setupRun(), Base: new(base.setupRun())})
 	}
 	for _, command := range commands {
 		ran, err := head.command(ctx, command)

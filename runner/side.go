@@ -11,6 +11,7 @@ import (
 
 	"github.com/moltenhub-app/moltenhub/runner/proof"
 	"github.com/moltenhub-app/moltenhub/runner/settings"
+	"github.com/moltenhub-app/moltenhub/runner/setup"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/transcript"
 	"github.com/moltenhub-app/moltenhub/runner/workspace"
@@ -26,22 +27,26 @@ const (
 // side is one commit of a comparison. It is checked out when something first runs there.
 type side struct {
 	*run
-	n            int
-	name, commit string
-	log          *transcript.Writer
-	site         site
+	n    int
+	name string
+	// commit returns what to check out.
+	commit func() (string, error)
+	log    *transcript.Writer
+	site   site
 }
 
 // side returns a side with a copy of the task, so that several can be at work at once.
-func (r *run) side(n int, name, commit string, log *transcript.Writer) *side {
+func (r *run) side(n int, name string, commit func() (string, error), log *transcript.Writer) *side {
 	t := *r.task
-	t.Warnings = slices.Clone(t.Warnings)
+	t.Warnings, t.Targets = slices.Clone(t.Warnings), slices.Clone(t.Targets)
+	t.Targets[n] = new(*t.Targets[n])
 	return &side{run: &run{Runner: r.Runner, lease: r.lease, task: &t}, n: n, name: name, commit: commit, log: log}
 }
 
-func (s *side) open(ctx context.Context) (err error) {
-	if s.site.Workspace == nil {
-		s.site, err = s.fresh(ctx, s.n, workspace.At(s.commit))
+func (s *side) open(ctx context.Context) error {
+	commit, err := s.commit()
+	if err == nil && s.site.Workspace == nil {
+		s.site, err = s.fresh(ctx, s.n, workspace.At(commit))
 	}
 	return err
 }
@@ -65,8 +70,8 @@ func (s *side) clean(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
-// setup returns how the open side's set-up went, as if it were one command.
-func (s *side) setup() (run proof.Run) {
+// setupRun returns how the open side's set-up went, as if it were one command.
+func (s *side) setupRun() (run proof.Run) {
 	for _, fault := range s.site.faults {
 		run.ExitCode, run.Output = 1, run.Output+fault.Log+"\n"+fault.Cause+"\n"
 	}
@@ -100,7 +105,6 @@ func (s *side) test(ctx context.Context, suites []proof.Suite) ([]proof.Results,
 			run.Output += "\nThe runner left no results file that can be read.\n"
 		}
 		all[i] = suite.Read(run, data)
-		all[i].Unsound = len(s.site.faults) > 0
 		s.record(suite.Command, all[i].Run)
 	}
 	return all, nil
@@ -112,12 +116,7 @@ func (s *side) attempt(ctx context.Context, command settings.Command) (proof.Run
 	if err := s.open(ctx); err != nil {
 		return proof.Run{}, err
 	}
-	if command.Dir != "" {
-		if ok, err := s.mirror(s.task.Targets[s.n]).IsDir(ctx, s.commit, command.Dir); err != nil || !ok {
-			return proof.Run{ExitCode: exitCannotRun, Output: "The commit has no directory " + command.Dir + "."}, err
-		}
-	}
-	var output proof.Tail
+	var output setup.Tail
 	exitCode, err := s.execute(ctx, s.site, command, &output)
 	if service, ok := errors.AsType[*sandbox.ServiceError](err); ok {
 		return proof.Run{ExitCode: exitCannotRun, Output: service.Output + "\n" + service.Error()}, nil
@@ -129,6 +128,6 @@ func (s *side) attempt(ctx context.Context, command settings.Command) (proof.Run
 }
 
 func (s *side) record(command string, run proof.Run) {
-	s.log.Add(store.Notice, fmt.Sprintf("The server ran this on the %s (%.7s):\n%s", s.name, s.commit, command), 0)
+	s.log.Add(store.Notice, fmt.Sprintf("The server ran this on the %s:\n%s", s.name, command), 0)
 	s.log.Add(store.Output, s.trim(run).Output, run.ExitCode)
 }

@@ -156,7 +156,7 @@ var noise = regexp.MustCompile(`(?m)^\s+at .*$|0x[0-9a-f]+|[\d.]+ ?(ns|µs|ms|s)
 // makes fail differently has met the change, and not just the environment.
 func alike(a, b string) bool {
 	plain := func(text string) string {
-		return noise.ReplaceAllString(terminalCodes.ReplaceAllString(text, ""), "")
+		return noise.ReplaceAllString(terminalCodes.ReplaceAllString(end(text, maxScanned), ""), "")
 	}
 	return plain(a) == plain(b)
 }

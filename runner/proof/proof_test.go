@@ -117,12 +117,8 @@ func TestFindWeakened(t *testing.T) {
 
 func TestTrimmedOutput(t *testing.T) {
 	t.Parallel()
-	var tail proof.Tail
-	for range 1 << 16 {
-		fmt.Fprintln(&tail, "ééééé")
-	}
-	fmt.Fprint(&tail, "the key is sec\x1b[31mret\r\n")
-	got := proof.Run{Output: tail.String()}.Trimmed(strings.NewReplacer("secret", "***").Replace).Output
+	output := strings.Repeat("ééééé\n", 1<<16) + "the key is sec\x1b[31mret\r\n"
+	got := proof.Run{Output: output}.Trimmed(strings.NewReplacer("secret", "***").Replace).Output
 	if len(got) > 4<<10 || !utf8.ValidString(got) || !strings.HasSuffix(got, "é\nthe key is ***") {
 		t.Errorf("got %d bytes, ending in %q", len(got), got[len(got)-40:])
 	}

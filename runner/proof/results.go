@@ -137,7 +137,7 @@ func readGo(r *Results, _ string, data []byte) {
 		order    []string
 		states   = map[string]state{}
 		messages = map[string][]byte{}
-		output   Tail
+		output   strings.Builder
 	)
 	for line := range bytes.Lines(data) {
 		var event struct{ Action, Test, Output, FailedBuild string }
@@ -145,7 +145,7 @@ func readGo(r *Results, _ string, data []byte) {
 			event.Output = string(line) // before Go 1.24, a failed build is plain text
 		}
 		if !strings.HasPrefix(event.Output, "=== ") {
-			_, _ = output.Write([]byte(event.Output)) // a Tail takes everything
+			output.WriteString(event.Output)
 			messages[event.Test] = append(messages[event.Test], event.Output...)
 		}
 		switch {

@@ -28,16 +28,17 @@ func PullTitle(t *task.Task, target *task.Target) string {
 
 // PullBody returns the description of a new pull request.
 func PullBody(t *task.Task, target *task.Target, usage gateway.Usage, now time.Time) string {
-	var closes, asked string
+	var closes, asked, shown string
 	if target.Issue != 0 {
 		closes = fmt.Sprintf("Closes #%d", target.Issue)
 	}
 	if t.Requester() != "" {
 		asked = "Requested by @" + t.Requester()
 	}
-	return paragraphs(unmarked(markdown.Inert(t.Result.Summary, maxSummary)), closes,
-		proofStart, unmarked(Proof(target.Proof.Pushed, target.Head)), proofEnd,
-		small(asked, tokens(usage), duration(now.Sub(t.CreatedAt))))
+	if pushed := target.Proof.Pushed; pushed != nil {
+		shown = paragraphs(proofStart, unmarked(Proof(pushed, target.Head)), proofEnd)
+	}
+	return paragraphs(unmarked(markdown.Inert(t.Result.Summary, maxSummary)), closes, shown, small(asked, tokens(usage), duration(now.Sub(t.CreatedAt))))
 }
 
 // Between these markers, a description is the server's.

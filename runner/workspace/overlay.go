@@ -10,8 +10,8 @@ import (
 )
 
 // Overlay commits, on top of base, those of head's changes whose path is picked.
-// It returns "" if all are picked, since that would be head again. The commit
-// stays in the mirror, and is for checking out, not for pushing.
+// If all are picked, that is head itself. The commit stays in the mirror, and is
+// for checking out, not for pushing.
 func (r *Mirror) Overlay(ctx context.Context, base, head string, pick func(path string) bool, commit Commit) (sha string, err error) {
 	err = r.use(ctx, []string{base, head}, func() error {
 		out, err := r.git("diff-tree", "-r", "-z", "--raw", "--no-renames", base, head).Run(ctx)
@@ -28,7 +28,7 @@ func (r *Mirror) Overlay(ctx context.Context, base, head string, pick func(path 
 				all = false
 			}
 		}
-		if all {
+		if sha = head; all {
 			return nil
 		}
 

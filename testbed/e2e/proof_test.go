@@ -221,3 +221,22 @@ func TestVerifySurvivesAKillAndYieldsToOrders(t *testing.T) {
 	equal(t, "turns", len(s.turns()), 2)
 	contains(t, "the description", pull.Body(), "**Passes, but no test shows the change.** Head "+pull.Head()[:7])
 }
+
+func TestProofOnAPersonsPullRequest(t *testing.T) {
+	// The runner's results are a link to a passing report, which the server must not follow.
+	s := begin(t, scene{
+		repo: nodeSample(),
+		settings: "test:\n  paths: ['*.check']\n" +
+			`  run: echo '<testcase name="linked"/>' > "$TEST_REPORT.xml"; ln -s "${TEST_REPORT##*/}.xml" "$TEST_REPORT"` + "\n",
+		script: model.Always(claims("echo > a.check; echo '// tidied' >> sum.js\n"+withNodeTests(nodeZero+nodeAdds),
+			"sum.test.js", "adds", "a.check", "linked")...),
+	})
+	theirs := s.repo.Push(s.maintainer, "feature", fakegithub.Commit{Message: "Add", Files: fakegithub.Files{"sum.js": strings.Replace(nodeSum, "-", "+", 1)}})
+	pull := s.repo.OpenPull(s.maintainer, fakegithub.PullOptions{Branch: "feature", Title: "Add", Body: "Mine."})
+	pull.Comment(s.maintainer, "/agent tidy up")
+	contains(t, "the status comment", s.awaitEnd(pull.Issue, 1), "**Done.**")
+	equal(t, "the description", pull.Body(), "Mine.")
+	// The fix was the person's, so the test does not show the agent's change.
+	contains(t, "the check", s.repo.BotCheckRun(pull.Head()).State().Summary, "**Passes, but no test shows the change.**", "base "+theirs[:7],
+		"`linked` in `a.check` did not run", "no results file")
+}
