@@ -60,7 +60,7 @@ func TestProofInGo(t *testing.T) {
 	const header = "package sum\n\nimport \"testing\"\n\n"
 	s := begin(t, scene{
 		// Each jail would otherwise compile the standard library for itself.
-		settings: "setup: [go test ./...]\n",
+		settings: "setup: [go test -run NONE ./...]\n",
 		repo: fakegithub.RepoOptions{Files: fakegithub.Files{
 			"go.mod":      "module example.com/sum\n\ngo 1.22\n",
 			"sum.go":      "package sum\n\nfunc Sum(a, b int) int { return a - b }\n",
