@@ -84,7 +84,7 @@ func (in *Inbox) List(ctx context.Context, l Listing) ([]Delivery, error) {
 	if err != nil {
 		return nil, err
 	}
-	all := append(stored, in.noted.matching(l)...)
+	all := slices.Concat(stored, in.noted.matching(l))
 	slices.SortFunc(all, func(a, b Delivery) int { return b.Position().compare(a.Position()) })
 	return all[:min(len(all), l.Limit)], nil
 }
