@@ -1,22 +1,30 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/rs/zerolog"
-	"github.com/sourcegraph/conc/pool"
+	"github.com/sourcegraph/conc"
 
+	"github.com/moltenhub-app/moltenhub/app/api"
+	"github.com/moltenhub-app/moltenhub/app/auth"
+	"github.com/moltenhub-app/moltenhub/app/config"
+	"github.com/moltenhub-app/moltenhub/app/onboard"
 	"github.com/moltenhub-app/moltenhub/handlers"
+	"github.com/moltenhub-app/moltenhub/handlers/recovery"
+	"github.com/moltenhub-app/moltenhub/runner/fleet"
 	"github.com/moltenhub-app/moltenhub/runner/queue"
 )
 
@@ -24,6 +32,10 @@ const (
 	inboxWorkers = 16
 	// keepDeliveries outlasts the seven days in which GitHub can redeliver.
 	keepDeliveries = 8 * 24 * time.Hour
+	recoverEvery   = 2 * time.Minute
+	relistEvery    = time.Hour
+
+	adminTokenFile = "admin-token"
 )
 
 type serveCommand struct {
@@ -31,84 +43,150 @@ type serveCommand struct {
 }
 
 func (c *serveCommand) Run(ctx context.Context) error {
-	cfg, err := loadConfig(c.Config)
+	cfg, err := c.load()
 	if err != nil {
 		return err
 	}
 	ctx = withLogger(ctx, cfg.LogLevel)
-	if !cfg.HasApp() {
-		return exitError{errors.New("no GitHub App is configured: set github.app in the settings, or the GITHUB_APP_* variables"), exitConfig}
+	door, err := listen(ctx, cfg)
+	if err != nil {
+		return err
 	}
-	if cfg.AdminToken == "" {
-		if cfg.AdminToken, err = storedAdminToken(cfg.DataDir); err != nil {
-			return exitError{err, exitWorkspace}
+	// The parts outlive the listeners, so that no request finds them closed.
+	var p *parts
+	defer func() {
+		if p != nil {
+			p.Close()
 		}
+	}()
+	return door.serveUntil(ctx, func(ctx context.Context) (err error) {
+		if !cfg.HasApp() {
+			if err := firstStart(ctx, cfg, door); err != nil || ctx.Err() != nil {
+				return err
+			}
+			if cfg, err = c.load(); err != nil {
+				return err
+			}
+		}
+		if p, err = assemble(ctx, cfg, cfg.DataDir); err != nil {
+			return err
+		}
+		return p.serve(ctx, door)
+	})
+}
+
+func (c *serveCommand) load() (config.Config, error) {
+	cfg, err := loadConfig(c.Config)
+	if err != nil || cfg.AdminToken != "" {
+		return cfg, err
 	}
+	if cfg.AdminToken, err = storedAdminToken(cfg.DataDir); err != nil {
+		return cfg, exitError{err, exitWorkspace}
+	}
+	return cfg, nil
+}
+
+// firstStart serves only the set-up page, until that has registered an App or ctx ends.
+func firstStart(ctx context.Context, cfg config.Config, door *door) error {
+	if cfg.GitHub.App.WebhookSecret != "" { // it would win over the new App's
+		return exitError{errors.New("a webhook secret is set, but no GitHub App: also set the App's ID and private key, or unset the secret to use the set-up page"), exitConfig}
+	}
+	// What would keep the whole server from starting is found before an App is made.
 	p, err := assemble(ctx, cfg, cfg.DataDir)
 	if err != nil {
 		return err
 	}
 	defer p.Close()
-	hooks, err := handlers.New(handlers.Options{Secret: cfg.GitHub.App.WebhookSecret, DB: p.db, GitHub: p.GitHub, Runner: p.runner, Accounts: cfg.Accounts, Teams: cfg.Limits.Teams})
+	gate, err := p.gate()
+	if err != nil {
+		return exitError{err, exitConfig}
+	}
+	ctx, end := context.WithCancel(ctx)
+	defer end()
+	setup := p.setupRoutes(ctx, func() {
+		door.hold()
+		end()
+	})
+	home := auth.Route{Pattern: "GET /{$}", Handle: auth.Plain(http.RedirectHandler(onboard.Path, http.StatusSeeOther))}
+	hook := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "this server has no GitHub App yet", http.StatusServiceUnavailable)
+	})
+	door.open(ctx, hook, gate.Handler(slices.Concat(api.Health(p.db.Ping), setup, []auth.Route{home})...))
+	// The log never holds a secret, so the link goes to standard output.
+	fmt.Printf("To set moltenhub up, open:\n\n    %s%s?token=%s\n\n", cmp.Or(cfg.DashboardURL(), door.localURL()), onboard.Path, url.QueryEscape(cfg.AdminToken))
+	<-ctx.Done()
+	return nil
+}
+
+func (p *parts) setupRoutes(ctx context.Context, registered func()) []auth.Route {
+	opts := onboard.Options{Patient: patient(p.config), Fleet: fleet.New(p.db), Getenv: os.Getenv, Registered: registered}
+	opts.UseKey = func(variable, key string) {
+		p.Secrets.Add(key)
+		p.Gateway.SetKey(variable, key)
+	}
+	if p.config.HasApp() {
+		opts.App = p.GitHub
+	}
+	return onboard.Routes(ctx, opts)
+}
+
+// serve runs the whole server until ctx ends.
+func (p *parts) serve(ctx context.Context, door *door) error {
+	cfg := p.config
+	keeper := &fleet.Keeper{DB: p.db, Store: p.Store, GitHub: p.GitHub, Runner: p.runner, Accounts: cfg.Accounts}
+	hooks, err := handlers.New(handlers.Options{
+		Secret: cfg.GitHub.App.WebhookSecret, DB: p.db, GitHub: p.GitHub, Runner: p.runner, Fleet: keeper,
+		Accounts: cfg.Accounts, Teams: cfg.Limits.Teams,
+	})
 	if err != nil {
 		return exitError{err, exitConfig}
 	}
 	if err := p.openQueue(map[queue.Lane]queue.LaneConfig{handlers.Lane: {Workers: inboxWorkers, Work: hooks.Work}}, cfg.Server.ShutdownGrace); err != nil {
 		return err
 	}
-
-	front, err := p.front(ctx, hooks)
+	missed, err := recovery.New(ctx, recovery.Options{
+		App: cfg.GitHub.App.IntegrationID, DB: p.db, GitHub: p.GitHub, Door: hooks.Missed(p.queue), Resync: keeper.SyncAll,
+	})
 	if err != nil {
 		return err
 	}
-	mux := http.NewServeMux()
-	mux.Handle("POST /api/github/hook", hooks.Hook(p.queue))
-	mux.Handle("/", front)
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", cfg.Server.Listen())
+	front, err := p.front(ctx, hooks, p.setupRoutes(ctx, nil)...)
 	if err != nil {
-		return exitError{fmt.Errorf("%w; change server.address or server.port", err), exitConfig}
+		return err
 	}
-	zerolog.Ctx(ctx).Info().Str("address", listener.Addr().String()).Str("data_dir", cfg.DataDir).Msg("listening")
-	if cfg.OpenAI.APIKey == "" {
-		zerolog.Ctx(ctx).Warn().Msg("OPENAI_API_KEY is not set, so every task will fail")
+	door.open(ctx, hooks.Hook(p.queue), front)
+	if variable, key := cfg.ModelKey(); key == "" {
+		zerolog.Ctx(ctx).Warn().Msgf("there is no model key, so every task will fail: set %s, or give one at %s", variable, onboard.Path)
 	}
-	return serveUntil(ctx, listener, mux, func(ctx context.Context) error {
-		return p.work(ctx, func(ctx context.Context) error { return hooks.Prune(ctx, time.Now().Add(-keepDeliveries)) })
-	})
+
+	ctx, cancel := context.WithCancel(ctx)
+	var chores conc.WaitGroup
+	defer chores.Wait()
+	defer cancel()
+	chores.Go(func() { repeat(ctx, "recover missed deliveries", recoverEvery, missed.Pass) })
+	chores.Go(func() { repeat(ctx, "list the repositories", relistEvery, keeper.SyncAll) })
+	return p.work(ctx, func(ctx context.Context) error { return hooks.Prune(ctx, time.Now().Add(-keepDeliveries)) })
 }
 
-// serveUntil serves HTTP for as long as work runs. That includes the grace
-// period of a shutdown, because GitHub does not send a delivery twice.
-func serveUntil(ctx context.Context, listener net.Listener, handler http.Handler, work func(context.Context) error) error {
-	server := &http.Server{
-		Handler:           handler,
-		ReadHeaderTimeout: 10 * time.Second,
-		ReadTimeout:       time.Minute,
-		IdleTimeout:       2 * time.Minute,
-		BaseContext:       func(net.Listener) context.Context { return context.WithoutCancel(ctx) },
+// repeat does a chore at once and after every pause, or sooner if it failed.
+func repeat(ctx context.Context, name string, pause time.Duration, chore func(context.Context) error) {
+	const afterFailure = 2 * time.Minute
+	for ctx.Err() == nil {
+		wait := pause
+		if err := chore(ctx); err != nil && ctx.Err() == nil {
+			zerolog.Ctx(ctx).Warn().Err(err).Msg("could not " + name)
+			wait = min(pause, afterFailure)
+		}
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+		}
 	}
-	both := pool.New().WithContext(ctx).WithCancelOnError()
-	both.Go(func(context.Context) error {
-		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			return err
-		}
-		return nil
-	})
-	both.Go(func(ctx context.Context) error {
-		err := work(ctx)
-		last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
-		defer cancel()
-		if server.Shutdown(last) != nil {
-			server.Close()
-		}
-		return err
-	})
-	return both.Wait()
 }
 
 // storedAdminToken returns the token in the data directory, making one on first start.
 func storedAdminToken(dataDir string) (string, error) {
-	file := filepath.Join(dataDir, "admin-token")
+	file := filepath.Join(dataDir, adminTokenFile)
 	stored, err := os.ReadFile(file)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("read the admin token: %w", err)

@@ -42,6 +42,8 @@ type decision struct {
 	checkApp int64
 	// lost are the tasks whose repository is out of reach. They are told the reason.
 	lost []task.Selector
+	// changed is the repository, or only the installation, to read again from GitHub.
+	changed task.Repo
 
 	// The rest belongs to orders.
 	repo    task.Repo

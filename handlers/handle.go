@@ -78,7 +78,7 @@ func (h *Handlers) passOn(ctx context.Context, d decision) error {
 		}
 	}
 	if d.signal == (task.Signal{}) {
-		return nil
+		return h.resync(ctx, d.changed)
 	}
 	return h.runner.Signal(ctx, d.signal)
 }

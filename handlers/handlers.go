@@ -47,6 +47,7 @@ type Options struct {
 	DB     *database.DB
 	GitHub *github.Client
 	Runner Runner
+	Fleet  Fleet
 	// Accounts are the users and organisations, besides the App's owner, whose
 	// repositories may use this server. Anyone can install a public App.
 	Accounts []string
@@ -59,6 +60,7 @@ type Handlers struct {
 	secret   string
 	github   *github.Client
 	runner   Runner
+	fleet    Fleet
 	accounts []string
 	teams    []string
 	inbox    *inbox.Inbox
@@ -70,7 +72,7 @@ func New(options Options) (*Handlers, error) {
 	if options.Secret == "" {
 		return nil, errors.New("github.app.webhook_secret is empty, so anyone could forge a webhook: set it to the App's webhook secret")
 	}
-	h := &Handlers{secret: options.Secret, github: options.GitHub, runner: options.Runner, accounts: options.Accounts, teams: options.Teams}
+	h := &Handlers{secret: options.Secret, github: options.GitHub, runner: options.Runner, fleet: options.Fleet, accounts: options.Accounts, teams: options.Teams}
 	h.inbox = inbox.New(options.DB, h.handle, []time.Duration{
 		time.Second, 2 * time.Second, 5 * time.Second, 15 * time.Second, time.Minute, 5 * time.Minute, 15 * time.Minute,
 	})

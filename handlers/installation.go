@@ -1,11 +1,29 @@
 package handlers
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
 	"github.com/moltenhub-app/moltenhub/runner/task"
 )
+
+// Fleet is the list of installed repositories.
+type Fleet interface {
+	SyncInstallation(ctx context.Context, id int64) error
+	SyncRepo(context.Context, task.Repo) error
+}
+
+// resync has the list follow an event, which names a repository or only an installation.
+func (h *Handlers) resync(ctx context.Context, changed task.Repo) error {
+	switch {
+	case changed.Installation == 0:
+		return nil
+	case changed.ID == 0:
+		return h.fleet.SyncInstallation(ctx, changed.Installation)
+	}
+	return h.fleet.SyncRepo(ctx, changed)
+}
 
 // installationEvent is an installation or an installation_repositories event.
 type installationEvent struct {
@@ -23,11 +41,11 @@ func decideInstallation(e *installationEvent) decision {
 	all := task.Selector{Installation: e.Installation.ID}
 	switch e.Action {
 	case "suspend":
-		return lose("The App's installation was suspended.", all)
+		return e.lose("The App's installation was suspended.", all)
 	case "deleted":
-		return lose("The App was uninstalled.", all)
+		return e.lose("The App was uninstalled.", all)
 	}
-	return nothingLost()
+	return e.sync()
 }
 
 func decideRepositories(e *installationEvent) decision {
@@ -35,19 +53,20 @@ func decideRepositories(e *installationEvent) decision {
 	for _, repo := range e.Removed {
 		removed = append(removed, task.Selector{Repo: repo.ID})
 	}
-	return lose("The repository was removed from the App's installation.", removed...)
+	return e.lose("The repository was removed from the App's installation.", removed...)
 }
 
-// lose stops the tasks that the App can no longer finish. why is public.
-func lose(why string, tasks ...task.Selector) decision {
+// lose also stops the tasks that the App can no longer finish, without waiting
+// for GitHub to confirm it. why is public.
+func (e envelope) lose(why string, tasks ...task.Selector) decision {
+	d := e.sync()
 	// A payload that lacks its id must not select every task.
-	tasks = slices.DeleteFunc(tasks, func(s task.Selector) bool { return s == task.Selector{} })
-	if len(tasks) == 0 {
-		return nothingLost()
+	if d.lost = slices.DeleteFunc(tasks, func(s task.Selector) bool { return s == task.Selector{} }); len(d.lost) > 0 {
+		d.reason = why
 	}
-	return decision{action: Sync, reason: why, lost: tasks}
+	return d
 }
 
-func nothingLost() decision {
-	return decision{action: Sync, reason: "the App has lost access to nothing"}
+func (e envelope) sync() decision {
+	return decision{action: Sync, reason: "the list of repositories may have changed", changed: e.repo()}
 }

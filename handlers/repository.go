@@ -13,7 +13,7 @@ func screenRepository(_ string, p payload) screening {
 func decideRepository(e *envelope) decision {
 	switch e.Action {
 	case "deleted", "archived", "transferred":
-		return lose("The repository was "+e.Action+".", task.Selector{Repo: e.Repository.ID})
+		return e.lose("The repository was "+e.Action+".", task.Selector{Repo: e.Repository.ID})
 	}
-	return nothingLost()
+	return e.sync()
 }

@@ -75,6 +75,9 @@ func (r *Runner) Sweep(ctx context.Context) error {
 		// A running task may have sites that it has not recorded.
 		return err == nil && (t.Status == task.Running || t.Workspace == name && !t.Status.Ended())
 	})
+	if err := r.opts.Workspaces.SweepMirrors(ctx, time.Now()); err != nil {
+		return err
+	}
 	if err := r.opts.Caches.Sweep(ctx, time.Now()); err != nil {
 		return err
 	}

@@ -120,6 +120,9 @@ func Load(file string) (Config, error) {
 	if err := c.readEnvironment(); err != nil {
 		return Config{}, err
 	}
+	if err := c.FillFromStored(); err != nil {
+		return Config{}, err
+	}
 	if _, err := settings.Resolve(c.Defaults, c.Ceilings); err != nil {
 		return Config{}, err
 	}

@@ -143,7 +143,7 @@ func (p Patient) sandbox(ctx context.Context) []Result {
 func (p Patient) github(ctx context.Context) []Result {
 	client, err := p.GitHub(p.Config)
 	if err == nil && client == nil {
-		return []Result{{"github", Warn, "no App and no GH_TOKEN: `serve` cannot start, and `run` only pushes a branch"}}
+		return []Result{{"github", Warn, "no App and no GH_TOKEN: `serve` shows its set-up page, and `run` only pushes a branch"}}
 	}
 	if err == nil && p.Config.HasApp() && p.Config.GitHub.App.WebhookSecret == "" {
 		err = errors.New("github.app.webhook_secret is empty, so anyone could send commands")

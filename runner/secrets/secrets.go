@@ -27,6 +27,7 @@ const OwnRule = "server-secret"
 
 // Scanner finds secrets. It is safe for concurrent use.
 type Scanner struct {
+	mu    sync.Mutex
 	own   []string
 	rules func() *ruleSet
 }
@@ -48,11 +49,7 @@ type span struct {
 // told from ordinary text are ignored. The rules are loaded on first use.
 func New(values ...string) *Scanner {
 	s := &Scanner{rules: sync.OnceValue(loadRules)}
-	for _, value := range values {
-		s.own = append(s.own, spellings(value)...)
-	}
-	slices.Sort(s.own)
-	s.own = slices.Compact(s.own)
+	s.Add(values...)
 	return s
 }
 
@@ -140,7 +137,7 @@ func (s *Scanner) find(path, text string) []span {
 		return nil
 	}
 	var spans []span
-	for _, value := range s.own {
+	for _, value := range s.known() {
 		for start := range occurrences(text, value) {
 			spans = append(spans, span{start, start + len(value), OwnRule})
 		}

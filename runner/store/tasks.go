@@ -90,6 +90,9 @@ func scanTask(rows *sql.Rows) (*task.Task, error) {
 // Save stores a new task, or a change to one that was read, and advances its
 // Version. It returns ErrStale if the stored task has moved on.
 func (tx Tx) Save(ctx context.Context, t *task.Task) error {
+	if err := tx.followMoves(ctx, t); err != nil {
+		return err
+	}
 	document, err := json.Marshal(t)
 	if err != nil {
 		return fmt.Errorf("encode task: %w", err)

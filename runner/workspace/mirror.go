@@ -131,6 +131,7 @@ func (r *Mirror) shared(ctx context.Context, op func() error) error {
 		if err := r.create(); err != nil {
 			return fmt.Errorf("create mirror: %w", err)
 		}
+		r.touch()
 		return op()
 	})
 }

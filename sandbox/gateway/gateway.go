@@ -22,6 +22,7 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+	"sync"
 
 	"golang.org/x/net/http/httpguts"
 	"golang.org/x/net/http/httpproxy"
@@ -47,6 +48,7 @@ type Options struct {
 type Gateway struct {
 	config    Config
 	models    []*modelRoute
+	keys      sync.Map // those that SetKey gave, by variable
 	upstream  *upstream.Client
 	authority *authority.Authority
 	roots     authority.Roots

@@ -63,7 +63,7 @@ func (s *Session) serveModel(w http.ResponseWriter, r *http.Request, route *mode
 	}
 	release := func() { <-s.modelCalls }
 
-	c := &call{session: s, route: route, endpoint: endpoint, jail: r.Context()}
+	c := &call{session: s, route: s.gateway.keyed(route), endpoint: endpoint, jail: r.Context()}
 	if failure := c.admit(w, r); failure != nil {
 		release()
 		s.setLastFailure(failure)

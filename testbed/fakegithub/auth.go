@@ -155,7 +155,7 @@ func (c *call) authorise(need string) *reply {
 		}
 	case c.token == nil && c.secret != "":
 		return new(refuse(http.StatusUnauthorized, "Bad credentials"))
-	case c.token == nil && (need == needToken || c.Method != http.MethodGet):
+	case c.token == nil && (need == needToken || need != needNothing && c.Method != http.MethodGet):
 		return new(refuse(http.StatusUnauthorized, "Requires authentication"))
 	case c.s.isSuspended(c.token):
 		return new(refuse(http.StatusForbidden, suspended))

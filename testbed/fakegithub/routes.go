@@ -27,6 +27,9 @@ var routes = sync.OnceValue(func() []route {
 	}
 	return []route{
 		on("GET /app", needJWT, getApp),
+		on("POST /app-manifests/{code}/conversions", needNothing, convertManifest),
+		on("GET /app/hook/deliveries", needJWT, listDeliveries),
+		on("GET /app/hook/deliveries/{delivery_id}", needJWT, getDelivery),
 		on("GET /app/installations", needJWT, listInstallations),
 		on("POST /app/installations/{installation_id}/access_tokens", needJWT, with(createToken)),
 		on("DELETE /installation/token", needToken, revokeToken),
@@ -110,7 +113,7 @@ func (s *Server) serveWeb(w http.ResponseWriter, r *http.Request) {
 		s.serveGit(w, r, m[1], m[2], m[3])
 		return
 	}
-	if s.serveOAuth(w, r) {
+	if s.serveOAuth(w, r) || s.serveRegistration(w, r) {
 		return
 	}
 	if key, found := strings.CutPrefix(r.URL.Path, logsPath); found {

@@ -91,6 +91,7 @@ type Server struct {
 	repos        []*Repo
 	logLinks     map[string]logLink
 	oauth        oauth
+	registration registration
 	problems     []string
 }
 

@@ -43,7 +43,7 @@ type Delivery struct {
 	Redelivery          bool
 	State               State
 	Status              int // of the answer
-	Sent                time.Time
+	Made, Sent          time.Time
 	Took                time.Duration
 }
 
@@ -83,7 +83,7 @@ func (s *Sender) SetURL(url string) {
 
 // Send queues an event and returns its GUID.
 func (s *Sender) Send(event, action string, payload []byte) string {
-	d := &Delivery{GUID: uuid.NewString(), Event: event, Action: action, Payload: payload}
+	d := &Delivery{GUID: uuid.NewString(), Event: event, Action: action, Payload: payload, Made: time.Now()}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.log = append(s.log, d)
@@ -107,7 +107,7 @@ func (s *Sender) Redeliver(guid string) error {
 	defer s.mu.Unlock()
 	for _, d := range s.log {
 		if d.GUID == guid {
-			again := &Delivery{GUID: guid, Event: d.Event, Action: d.Action, Payload: d.Payload, Redelivery: true}
+			again := &Delivery{GUID: guid, Event: d.Event, Action: d.Action, Payload: d.Payload, Redelivery: true, Made: time.Now()}
 			s.log = append(s.log, again)
 			s.enqueue(again)
 			return nil

@@ -1,0 +1,102 @@
+package config
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/moltenhub-app/moltenhub/runner/github"
+)
+
+// StoredFile is the file of the data directory that holds [Stored].
+const StoredFile = "credentials.json"
+
+// Stored is what the set-up page was given. The settings file and the
+// environment win over it.
+type Stored struct {
+	App       github.Credentials `json:"app,omitzero"`
+	WebURL    string             `json:"web_url,omitempty"`
+	PublicURL string             `json:"public_url,omitempty"`
+	// Keys are the model keys, by the variable that each stands in for.
+	Keys map[string]string `json:"keys,omitempty"`
+}
+
+// ModelKey returns the variable that holds the agent's key, and the key.
+func (c *Config) ModelKey() (variable, key string) { return "OPENAI_API_KEY", c.OpenAI.APIKey }
+
+// UseModelKey sets the agent's key.
+func (c *Config) UseModelKey(key string) { c.OpenAI.APIKey = key }
+
+func readStored(dataDir string) (stored Stored, err error) {
+	file := filepath.Join(dataDir, StoredFile)
+	data, err := os.ReadFile(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return stored, nil
+	}
+	if err == nil {
+		err = json.Unmarshal(data, &stored)
+	}
+	if err != nil {
+		return stored, fmt.Errorf("read %s: %w", file, err)
+	}
+	return stored, nil
+}
+
+// Store changes the stored values. The file is replaced whole, and only its
+// owner can read it.
+func Store(dataDir string, change func(*Stored)) error {
+	stored, err := readStored(dataDir)
+	if err != nil {
+		return err
+	}
+	if stored.Keys == nil {
+		stored.Keys = map[string]string{}
+	}
+	change(&stored)
+	draft, err := os.CreateTemp(dataDir, StoredFile+".*")
+	if err != nil {
+		return fmt.Errorf("store the credentials: %w", err)
+	}
+	defer os.Remove(draft.Name())
+	encoder := json.NewEncoder(draft)
+	encoder.SetIndent("", "  ")
+	if err = errors.Join(encoder.Encode(stored), draft.Sync(), draft.Close()); err == nil {
+		err = os.Rename(draft.Name(), filepath.Join(dataDir, StoredFile))
+	}
+	if err != nil {
+		return fmt.Errorf("store the credentials: %w", err)
+	}
+	return nil
+}
+
+// FillFromStored gives the settings that are not set their stored values.
+func (c *Config) FillFromStored() error {
+	stored, err := readStored(c.DataDir)
+	if err != nil {
+		return err
+	}
+	if variable, key := c.ModelKey(); key == "" {
+		c.UseModelKey(stored.Keys[variable])
+	}
+	app, oauth := &c.GitHub.App, &c.GitHub.OAuth
+	if stored.App.ID == 0 || app.IntegrationID != 0 && app.IntegrationID != stored.App.ID {
+		return nil // nothing of one App suits another
+	}
+	app.IntegrationID = stored.App.ID
+	app.PrivateKey, app.WebhookSecret = cmp.Or(app.PrivateKey, stored.App.PrivateKey), cmp.Or(app.WebhookSecret, stored.App.WebhookSecret)
+	oauth.ClientID, oauth.ClientSecret = cmp.Or(oauth.ClientID, stored.App.ClientID), cmp.Or(oauth.ClientSecret, stored.App.ClientSecret)
+	c.Server.PublicURL = cmp.Or(c.Server.PublicURL, stored.PublicURL)
+	if c.OnGitHubCom() {
+		c.GitHub.WebURL = cmp.Or(stored.WebURL, c.GitHub.WebURL)
+	}
+	return nil
+}
+
+// OnGitHubCom reports whether github.web_url is at its default.
+func (c *Config) OnGitHubCom() bool {
+	return c.GitHub.WebURL == "" || c.GitHub.WebURL == Default().GitHub.WebURL
+}
