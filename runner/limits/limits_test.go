@@ -65,7 +65,7 @@ func TestEachBudgetIsOnByDefault(t *testing.T) {
 
 func TestPaths(t *testing.T) {
 	t.Parallel()
-	paths := append(limits.Default().ProtectedPaths, "/Deploy/", "**/*.tf")
+	paths := append(limits.Paths{"/Deploy/", "**/*.tf"}, limits.Default().ProtectedPaths...)
 	for file, want := range map[string]bool{
 		".github/workflows/ci.yml": true, ".GitHub/Workflows/a/b.yml": true, ".github/workflows": true, ".github": true,
 		"codeowners": true, "docs/CODEOWNERS": true, ".github/moltenhub.yml": true, "moltenhub.yml": true,

@@ -86,7 +86,7 @@ func TestCellsStayText(t *testing.T) {
 	databases.Each(t, func(t *testing.T, db *database.DB) {
 		s := store.New(db)
 		for model, want := range map[string]string{
-			"gpt-5": "gpt-5", `a,"b"`: `a,"b"`, "=1+1": "'=1+1", " @SUM(A1)": "' @SUM(A1)", "-2": "'-2", "a;=1": "a;'=1", "1e5": "'1e5",
+			"gpt-5": "gpt-5", `a,"b"`: `a,"b"`, "=1+1": "'=1+1", "@SUM(A1)": "'@SUM(A1)", "-2": "'-2", "a; =1": "a;' =1", "1e5": "'1e5",
 		} {
 			record(t, s, taskIn(model, task.Location{GitHub: widgets}), model, noon)
 			var out strings.Builder

@@ -70,7 +70,7 @@ func (w *Writer) drain(ctx context.Context, opts Options) {
 		event.Text = markdown.Cut(opts.Redact(markdown.Cut(event.Text, 2*maxEvent)), maxEvent)
 		if used += uint64(len(event.Text)) + eventCost; used > opts.Limit {
 			event.Kind = store.Notice
-			event.Text = fmt.Sprintf("The transcript has reached %s. The work goes on unrecorded.", humanize.IBytes(opts.Limit))
+			event.Text = fmt.Sprintf("The transcript has reached %s (limits.log_size). The work goes on unrecorded.", humanize.IBytes(opts.Limit))
 		}
 		batch = append(batch, event)
 		if len(w.events) > 0 && len(batch) < maxBatch && used <= opts.Limit {

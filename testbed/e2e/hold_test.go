@@ -102,5 +102,5 @@ func TestHeldPullIsMergedOnlyAfterItsRelease(t *testing.T) {
 	s.await("the release", func() bool { return len(pull.Commits()) == 2 })
 	pull.Review(s.maintainer, fakegithub.Approved, "")
 	s.await("the merge", func() bool { return mergeMethodOf(pull) == "squash" })
-	contains(t, "the request to merge", string(s.GitHub.Traffic.Requests(putsMerge)[0].Body), `"commit_message":"See `+pull.URL())
+	contains(t, "the request to merge", s.GitHub.Traffic.Requests(putsMerge)[0].Body, `"commit_message":"See `+pull.URL())
 }

@@ -17,8 +17,6 @@ type User struct {
 	Login string
 	Type  string // "User", "Bot", "Organization" or "Team"
 	AppID int64  // of a bot's App; it differs from ID
-
-	members []*User // of a team
 }
 
 type installation struct {

@@ -88,6 +88,7 @@ type Server struct {
 	installation installation
 	tokens       map[string]*token
 	users        map[string]*User
+	memberships  []membership
 	repos        []*Repo
 	logLinks     map[string]logLink
 	oauth        oauth

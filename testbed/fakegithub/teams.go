@@ -6,10 +6,12 @@ import (
 	"strings"
 )
 
+type membership struct{ team, member *User }
+
 // Join makes a person a member of a [Server.Team].
 func (s *Server) Join(team, member *User) {
 	defer s.write()()
-	team.members = append(team.members, member)
+	s.memberships = append(s.memberships, membership{team, member})
 }
 
 func getTeamMembership(c *call) reply {
@@ -18,7 +20,7 @@ func getTeamMembership(c *call) reply {
 		return refuse(http.StatusForbidden, inaccessible)
 	}
 	team := c.s.users[strings.ToLower(c.PathValue("org")+"/"+c.PathValue("team_slug"))]
-	if team == nil || !slices.Contains(team.members, c.s.users[strings.ToLower(c.PathValue("username"))]) {
+	if !slices.Contains(c.s.memberships, membership{team, c.s.users[strings.ToLower(c.PathValue("username"))]}) {
 		return notFound()
 	}
 	return ok(struct {
