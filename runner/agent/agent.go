@@ -45,7 +45,12 @@ type Job struct {
 	Writable []string
 	// Gateway must be a session of this run's own.
 	Gateway *gateway.Session
-	// Model overrides Config.Model.
+	// Harness overrides Config.Harness.
+	Harness string
+	// Command is the harness's executable on the host, as a path or a name on the
+	// server's PATH. Only the admin may choose it. Empty means the usual name.
+	Command string
+	// Model overrides Config.Model, which applies only to Config.Harness.
 	Model string
 	// Instructions are standing instructions, such as the default branch's
 	// AGENTS.md. The checkout's own, and its settings, hooks and skills, are not loaded.
