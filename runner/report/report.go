@@ -66,9 +66,7 @@ func Names(names []string) string { return strings.Join(some(names, maxListed, c
 func code(text string) string { return markdown.Code(markdown.Cut(text, maxLine)) }
 
 // line makes untrusted text fit for one line of Markdown.
-func line(text string) string {
-	return markdown.Inert(strings.Join(strings.Fields(text), " "), maxLine)
-}
+func line(text string) string { return markdown.Line(text, maxLine) }
 
 func short(sha string) string { return sha[:min(len(sha), 7)] }
 

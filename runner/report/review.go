@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -106,24 +105,16 @@ func straysText(strays []review.Entry) string {
 }
 
 func findingText(f review.Finding, place string, room int) string {
-	evidence := prose(f.Evidence, room)
+	evidence := markdown.Inert(f.Evidence, room)
 	if evidence != "" {
 		evidence = paragraphs("*Evidence:*", evidence)
 	}
 	return paragraphs(
 		join(" ", fmt.Sprintf("**%s (%s)**", f.ID, f.Severity), place, line(f.Title)),
-		prose(f.Problem, room),
+		markdown.Inert(f.Problem, room),
 		evidence,
 	)
 }
-
-// prose is a finding's text. Only the replacement, whose lines the server has
-// checked, may be offered as a suggestion.
-func prose(text string, room int) string {
-	return markdown.Inert(suggestionFence.ReplaceAllString(text, "$1"), room)
-}
-
-var suggestionFence = regexp.MustCompile("(?i)(```|~~~)[ \t]*suggestion")
 
 // replacement fences code. Cut short it would be wrong, so a long one is left out.
 func replacement(lang, text string, room int) string {
