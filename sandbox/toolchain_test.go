@@ -61,6 +61,14 @@ func TestToolchainsInAHome(t *testing.T) {
 			"project/.venv/bin/python3": "-> ~/python/bin/python3", "project/.venv/bin/activate": "secret", "project/.env": "secret",
 			"python/bin/python3": sh + "echo works", "python/lib/python3.13/os.py": "",
 		}},
+		"pnpm in a project": {"~/tools/node_modules/.bin", "pnpm", map[string]string{
+			"tools/node_modules/.bin/pnpm": "-> ../pnpm/bin/pnpm.cjs", "tools/node_modules/pnpm/bin/pnpm.cjs": sh + "cat ~/tools/node_modules/pnpm/text",
+			"tools/node_modules/pnpm/text": "works", "tools/node_modules/other/index.js": "secret", "tools/.npmrc": "secret",
+		}},
+		"poetry from pipx": {"~/.local/bin", "poetry", map[string]string{
+			".local/bin/poetry": "-> ~/venvs/poetry/bin/poetry", "venvs/poetry/bin/poetry": sh + "cat ~/venvs/poetry/lib/text",
+			"venvs/poetry/pyvenv.cfg": "", "venvs/poetry/lib/text": "works", ".local/bin/deploy": "secret",
+		}},
 		"other directories": {".::~:~/project:~/project/bin", "echo works", map[string]string{
 			"project/bin/node": "secret", "project/lib/settings": "secret",
 		}},

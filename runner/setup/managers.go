@@ -38,7 +38,7 @@ func managers() []manager {
 		{node, "yarn.lock", "package.json", []string{".npmrc", ".yarnrc.yml"}, installYarn, "yarn run test"},
 		{node, "npm-shrinkwrap.json", "package.json", npmrc, installNpm, "npm run test --if-present"},
 		{node, "package-lock.json", "package.json", npmrc, installNpm, "npm run test --if-present"},
-		{python, "uv.lock", "pyproject.toml", nil, into(".venv", "uv sync --frozen"), pytest},
+		{python, "uv.lock", "pyproject.toml", nil, installUv, pytest},
 		{python, "poetry.lock", "pyproject.toml", nil, into(".venv", "poetry install --no-interaction"), pytest},
 		{python, "requirements.txt", "requirements.txt", moreRequirements(), installPip, pytest},
 		{rust, "Cargo.lock", "Cargo.toml", nil, installCargo, "cargo test --locked"},
@@ -58,12 +58,22 @@ func hiding(dir, command string) string {
 	return command + "\nstatus=$?\n[ ! -d " + dir + " ] || echo '*' >" + dir + "/.gitignore\nexit $status"
 }
 
+// installGo fills the build cache too. With a complete go.sum Go never asks the
+// checksum database, which adding a dependency needs, so a tiny public module is
+// fetched to make it a package host.
 func installGo(p project) []Step {
-	step := Step{Label: "go mod download", prime: "go list -e -export -deps -test ./... >/dev/null"}
+	const compile = "go list -e -export -deps -test ./..."
 	if p.has("vendor/modules.txt") {
-		step.Label = "go list -m"
+		return []Step{{Label: "go list -m", prime: compile}}
 	}
-	return []Step{step}
+	return []Step{{Label: "go mod download", prime: "(cd /tmp && go mod download rsc.io/quote@v1.0.0); " + compile}}
+}
+
+// installUv asks the index too, which a frozen installation does not, to make it a package host.
+func installUv(p project) []Step {
+	steps := into(".venv", "uv sync --frozen")(p)
+	steps[0].prime = "uv lock --dry-run --upgrade --no-build"
+	return steps
 }
 
 func installYarn(p project) []Step {

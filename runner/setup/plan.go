@@ -66,7 +66,7 @@ type Step struct {
 	Stamp string
 	// group is shared by steps that depend on those before them.
 	group string
-	// prime is a command that follows the step only to fill the shared cache.
+	// prime is a command that follows the step only when the shared cache is being filled.
 	prime string
 }
 

@@ -1,10 +1,13 @@
 package e2e_test
 
 import (
+	"crypto/rand"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
+
+	"golang.org/x/mod/sumdb/note"
 
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
 	"github.com/moltenhub-app/moltenhub/testbed/model"
@@ -45,8 +48,13 @@ func neverReached(t *testing.T, reg *registry.Server) {
 func TestGoModuleIsSetUpOnceAndWorksOffline(t *testing.T) {
 	reg := startRegistry(t)
 	sums := reg.AddGo("example.com/private/lib", registry.Files{"lib.go": "package lib\n\nconst Two = 2\n"})
+	reg.AddGo("rsc.io/quote", nil)
+	_, checksums, err := note.GenerateKey(rand.Reader, registry.Stranger)
+	if err != nil {
+		t.Fatal(err)
+	}
 	s := begin(t, scene{
-		config:   reg.Config() + "defaults: {env: {GOPROXY: " + registry.GoProxy + ", CGO_ENABLED: '0'}}\n",
+		config:   reg.Config() + fmt.Sprintf("defaults: {env: {GOPROXY: %s, GOSUMDB: %s https://%s}}\n", registry.GoProxy, checksums, registry.Stranger),
 		env:      reg.Env(),
 		settings: "network: {agent: none}\n",
 		script:   model.Always(edits(`cd tool && sed -i 's/ - / + /' sum.go && go build && go list -export example.com/private/lib && echo "built in $GOMODCACHE"`, "Add")...),
@@ -61,6 +69,8 @@ func TestGoModuleIsSetUpOnceAndWorksOffline(t *testing.T) {
 	contains(t, "the agent's build", s.commandOutput(), "built in /cache")
 	contains(t, "sum.go", pull.File("tool/sum.go"), "Two + 3")
 	lacks(t, "the status comment", s.awaitEnd(s.issue, 1), "Set-up failed", "blocked")
+	equal(t, "set-up asked the checksum database, which makes it a package host",
+		slices.ContainsFunc(reg.Requests(), func(r registry.Request) bool { return r.Host == registry.Stranger }), true)
 
 	downloads, calls := len(reg.Requests()), len(s.Model.Requests())
 	out, passed := s.tryRepo()

@@ -22,7 +22,7 @@ import (
 // The names of the registry.
 const (
 	Host = "registry.example.com"
-	// Stranger reaches the same server, but no repository's set-up should use it.
+	// Stranger reaches the same server, as another host.
 	Stranger = "stranger.example.com"
 
 	GoProxy  = "https://" + Host + "/go"
