@@ -54,6 +54,11 @@ func (r *run) setUp(ctx context.Context, log setup.Transcript, checkouts []check
 }
 
 func (r *run) fit(ctx context.Context, log setup.Transcript, s *site, checkouts []checkout, plans []setup.Plan) error {
+	for i, plan := range plans {
+		if err := s.trees[i].Exclude(plan.Generated); err != nil {
+			return err
+		}
+	}
 	s.Cached = slices.ContainsFunc(plans, func(p setup.Plan) bool { return len(p.Steps) > 0 })
 	if !s.Cached {
 		return nil

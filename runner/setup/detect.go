@@ -68,6 +68,26 @@ func detect(src *source) (projects []project) {
 	return projects
 }
 
+// generated returns patterns, as in a .gitignore, for where the projects' tools
+// write. What the agent installs there is thus no more committed than set-up's own.
+func generated(src *source, projects []project) (patterns []string) {
+	commitsModules := false
+	for name := range src.blobs {
+		commitsModules = commitsModules || strings.Contains("/"+name, "/node_modules/")
+	}
+	for _, p := range projects {
+		switch language := p.manager.language; {
+		case language == node && !commitsModules:
+			patterns = append(patterns, "node_modules/")
+		case language == python:
+			patterns = append(patterns, ".venv/", "__pycache__/")
+		case language == rust && !strings.ContainsAny(p.dir, "\\*?[\r\n"):
+			patterns = append(patterns, path.Join("/", p.dir, "target")+"/")
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(patterns)))
+}
+
 func (p project) nested() bool { return p.dir != "" }
 
 func (p project) has(name string) bool { return p.src.blobs[path.Join(p.dir, name)] != "" }

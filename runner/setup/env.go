@@ -42,7 +42,6 @@ func Env() []string {
 		"npm_config_fund=false",
 		"YARN_ENABLE_TELEMETRY=0",
 		"COREPACK_ENABLE_DOWNLOAD_PROMPT=0",
-		"PYTHONDONTWRITEBYTECODE=1", // or __pycache__ is committed where nothing ignores it
 	}
 }
 

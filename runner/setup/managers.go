@@ -34,28 +34,22 @@ func managers() []manager {
 	npmrc := []string{".npmrc"}
 	return []manager{
 		{golang, "go.mod", "go.mod", []string{"go.sum"}, installGo, "go test ./..."},
-		{node, "pnpm-lock.yaml", "package.json", npmrc, into("node_modules", "pnpm install --frozen-lockfile"), "pnpm --recursive --include-workspace-root run test"},
+		{node, "pnpm-lock.yaml", "package.json", npmrc, just("pnpm install --frozen-lockfile"), "pnpm --recursive --include-workspace-root run test"},
 		{node, "yarn.lock", "package.json", []string{".npmrc", ".yarnrc.yml"}, installYarn, "yarn run test"},
 		{node, "npm-shrinkwrap.json", "package.json", npmrc, installNpm, "npm run test --if-present"},
 		{node, "package-lock.json", "package.json", npmrc, installNpm, "npm run test --if-present"},
 		{python, "uv.lock", "pyproject.toml", nil, installUv, pytest},
-		{python, "poetry.lock", "pyproject.toml", nil, into(".venv", "poetry install --no-interaction"), pytest},
+		{python, "poetry.lock", "pyproject.toml", nil, just("poetry install --no-interaction"), pytest},
 		{python, "requirements.txt", "requirements.txt", moreRequirements(), installPip, pytest},
-		{rust, "Cargo.lock", "Cargo.toml", nil, installCargo, "cargo test --locked"},
+		{rust, "Cargo.lock", "Cargo.toml", nil, just("cargo fetch --locked"), "cargo test --locked"},
 	}
 }
 
 func script(label, run string) Step { return Step{Label: label, Command: settings.Command{Run: run}} }
 
-// into is an installation whose output is a directory of the checkout.
-func into(dir, command string) func(project) []Step {
-	return func(project) []Step { return []Step{script(command, hiding(dir, command))} }
-}
-
-// hiding has git ignore a directory that a command makes, so that what the
-// agent later installs there is not committed, even without a .gitignore.
-func hiding(dir, command string) string {
-	return command + "\nstatus=$?\n[ ! -d " + dir + " ] || echo '*' >" + dir + "/.gitignore\nexit $status"
+// just is an installation by one command.
+func just(command string) func(project) []Step {
+	return func(project) []Step { return []Step{{Label: command}} }
 }
 
 // installGo fills the build cache too. With a complete go.sum Go never asks the
@@ -70,17 +64,15 @@ func installGo(p project) []Step {
 }
 
 // installUv asks the index too, which a frozen installation does not, to make it a package host.
-func installUv(p project) []Step {
-	steps := into(".venv", "uv sync --frozen")(p)
-	steps[0].prime = "uv lock --dry-run --upgrade --no-build"
-	return steps
+func installUv(project) []Step {
+	return []Step{{Label: "uv sync --frozen", prime: "uv lock --dry-run --upgrade --no-build"}}
 }
 
 func installYarn(p project) []Step {
 	if p.has(".yarnrc.yml") {
-		return into("node_modules", "yarn install --immutable")(p)
+		return []Step{{Label: "yarn install --immutable"}}
 	}
-	return into("node_modules", "yarn install --frozen-lockfile")(p)
+	return []Step{{Label: "yarn install --frozen-lockfile"}}
 }
 
 func moreRequirements() []string { return []string{"requirements-dev.txt", "requirements-test.txt"} }
@@ -88,10 +80,5 @@ func moreRequirements() []string { return []string{"requirements-dev.txt", "requ
 func installPip(p project) []Step {
 	files := slices.DeleteFunc(moreRequirements(), func(name string) bool { return !p.has(name) })
 	install := "pip install -r " + strings.Join(append([]string{"requirements.txt"}, files...), " -r ")
-	return []Step{script(install, hiding(".venv", "python3 -m venv .venv && .venv/bin/python -m "+install))}
-}
-
-func installCargo(project) []Step {
-	const fetch = "cargo fetch --locked"
-	return []Step{script(fetch, hiding("target", fetch+" && mkdir -p target"))}
+	return []Step{script(install, "python3 -m venv .venv && .venv/bin/python -m "+install)}
 }

@@ -29,12 +29,12 @@ func installNpm(p project) []Step {
 	)
 	// What cannot be split is left to npm, which also explains a broken file best.
 	if json.Unmarshal(p.file(p.manager.lock), &lock) != nil || json.Unmarshal(p.file("package.json"), &manifest) != nil {
-		return into("node_modules", whole)(p)
+		return []Step{{Label: whole}}
 	}
 	dirs, rebuild := map[string]bool{}, false
 	for name, pkg := range lock.Packages {
 		if strings.HasPrefix(pkg.Resolved, "git") || name != "" && !filepath.IsLocal(name) {
-			return into("node_modules", whole)(p) // built by scripts, or outside the project
+			return []Step{{Label: whole}} // built by scripts, or outside the project
 		}
 		if owner, _, ok := strings.Cut("/"+name, "/node_modules/"); ok {
 			dirs[Quote("."+owner+"/node_modules")] = true
@@ -42,12 +42,12 @@ func installNpm(p project) []Step {
 		rebuild = rebuild || pkg.HasInstallScript || pkg.Link
 	}
 	if len(dirs) == 0 {
-		return into("node_modules", whole)(p)
+		return []Step{{Label: whole}}
 	}
 
 	archive := fmt.Sprintf(`archive="%s/npm-trees/%s-$(node --version).tar"`+"\n", CacheDir, p.stamp())
-	unpack := script(whole, archive+hiding("node_modules",
-		`if [ -f "$archive" ]; then tar -xf "$archive" && echo 'Restored node_modules from the cache.'; else npm ci --ignore-scripts; fi`))
+	unpack := script(whole, archive+
+		`if [ -f "$archive" ]; then tar -xf "$archive" && echo 'Restored node_modules from the cache.'; else npm ci --ignore-scripts; fi`)
 	unpack.prime = archive + `mkdir -p "${archive%/*}" && ` +
 		`for dir in ` + strings.Join(slices.Sorted(maps.Keys(dirs)), " ") + `; do [ ! -d "$dir" ] || set -- "$@" "$dir"; done && ` +
 		`tar -cf "$archive.new" "$@" && mv "$archive.new" "$archive"`

@@ -48,6 +48,8 @@ type Plan struct {
 	Tests []settings.Command
 	// Venvs are the directories whose .venv the steps make.
 	Venvs []string
+	// Generated are patterns for the files that are never to be committed.
+	Generated []string
 	// Env are variables that only some projects' jails should have.
 	Env []string
 
@@ -80,6 +82,7 @@ func Make(ctx context.Context, req Request) (Plan, error) {
 		return req.Repository.ReadFile(ctx, req.Commit, name)
 	}}
 	projects, configured := detect(src), req.Settings.Setup
+	plan := Plan{Generated: generated(src, projects)}
 	if slices.ContainsFunc(projects, project.nested) || slices.ContainsFunc(configured, limited) {
 		scope, err := req.Scope()
 		if err != nil {
@@ -88,7 +91,6 @@ func Make(ctx context.Context, req Request) (Plan, error) {
 		projects, configured = narrow(projects, configured, req.Settings.Verify, scope)
 	}
 
-	var plan Plan
 	detected := req.Settings.Setup == nil
 	if detected {
 		plan.omitted = max(len(projects)-maxProjects, 0)

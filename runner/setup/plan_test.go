@@ -115,6 +115,19 @@ func TestNpmScriptsRunOnlyIfThereAreAny(t *testing.T) {
 	}
 }
 
+func TestGeneratedFilesAreExcludedUnlessTheRepositoryCommitsThem(t *testing.T) {
+	t.Parallel()
+	for files, want := range map[string]string{
+		"go.mod": "",
+		"package.json yarn.lock requirements.txt cli/Cargo.toml cli/Cargo.lock": ".venv/ /cli/target/ __pycache__/ node_modules/",
+		"package.json yarn.lock node_modules/a/package.json":                    "",
+	} {
+		if got := strings.Join(plan(t, named(files), settings.Settings{}).Generated, " "); got != want {
+			t.Errorf("%s: got %q, want %q", files, got, want)
+		}
+	}
+}
+
 func TestStampFollowsWhatIsDownloaded(t *testing.T) {
 	t.Parallel()
 	stamp := func(more commit, env map[string]string) string {

@@ -98,7 +98,7 @@ func TestAgentAddsADependencyAndCannotSendTheSourceAway(t *testing.T) {
 	s := begin(t, scene{
 		config: reg.Config(), env: reg.Env(), repo: fakegithub.RepoOptions{Files: files},
 		script: inOrder(
-			edits(`npm install second && npm pkg set version=1.0.0 scripts.postinstall=./send.sh && npm install && `+use, "Add a dependency"),
+			edits(`npm install second && npm pkg set version=1.0.0 scripts.postinstall=./send.sh && npm ci && `+use, "Add a dependency"),
 			[]model.Step{model.Shell(use), model.Answer(map[string]string{"answer": "It works."})},
 		),
 	})
