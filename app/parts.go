@@ -76,7 +76,7 @@ func newGitHub(cfg config.Config) (*github.Client, error) {
 func assemble(ctx context.Context, cfg config.Config, dbDir string) (_ *parts, err error) {
 	p := &parts{config: cfg, Options: runner.Options{
 		Config: cfg.Tasks, Defaults: cfg.Defaults, Ceilings: cfg.Ceilings, PublicURL: cfg.DashboardURL(),
-		Limits: cfg.Limits, Prices: cfg.Prices, Secrets: secrets.New(cfg.Secrets()...),
+		Limits: cfg.Limits, Assets: cfg.Assets, Prices: cfg.Prices, Secrets: secrets.New(cfg.Secrets()...),
 	}}
 	if _, err := workspace.CheckGit(ctx); err != nil {
 		return nil, exitError{err, exitMissingTool}

@@ -24,14 +24,7 @@ func (r *Runner) mirror(target *task.Target) *workspace.Mirror {
 	if !target.OnGitHub() {
 		return r.opts.Workspaces.Mirror(workspace.Remote{Key: repoKey(target), URL: target.URL})
 	}
-	repo := r.github(target)
-	return r.opts.Workspaces.Mirror(workspace.Remote{
-		Key: repoKey(target),
-		URL: repo.CloneURL(),
-		Token: func(ctx context.Context, access workspace.Access) (string, error) {
-			return repo.Token(ctx, access == workspace.Write)
-		},
-	})
+	return r.mirrorOf(target.GitHub, r.github(target).Token)
 }
 
 // repoKey identifies a target's repository to its mirror, cache and package hosts.
@@ -154,6 +147,9 @@ func (r *run) checkOut(ctx context.Context, checkouts ...checkout) (site, error)
 	for _, c := range checkouts {
 		target := r.task.Targets[c.n]
 		tree, err := w.Checkout(ctx, treeName(r.task, c.n), r.mirror(target), c.change)
+		if err == nil {
+			err = r.furnish(ctx, tree, c)
+		}
 		if err != nil {
 			w.Discard()
 			return site{}, err

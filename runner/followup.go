@@ -69,6 +69,9 @@ func (r *run) instruct(ctx context.Context) (task.Move, error) {
 			return task.Move{}, err
 		}
 	}
+	if err := r.attachOrders(ctx, orders); err != nil {
+		return task.Move{}, err
+	}
 	t.Heard = len(t.Orders)
 	switch t.Kind {
 	case task.Ask:

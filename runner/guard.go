@@ -44,6 +44,9 @@ func (r *run) guard(ctx context.Context) (task.Move, error) {
 		if err := r.withhold(ctx, n, own); err != nil {
 			return task.Move{}, err
 		}
+		if err := r.guardAssets(ctx, n, own.Edits); err != nil {
+			return task.Move{}, err
+		}
 	}
 	if !t.HasWork() && slices.ContainsFunc(t.Targets, func(target *task.Target) bool { return len(target.Guard.Withheld) > 0 }) {
 		return r.allWithheld()

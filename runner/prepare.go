@@ -56,6 +56,9 @@ func (r *run) prepare(ctx context.Context) (task.Move, error) {
 	for n, target := range t.Targets {
 		brief.Checkouts = append(brief.Checkouts, prompt.Checkout{Path: treePath(t, n), Name: target.Name(), Subdir: target.Subdir})
 	}
+	if err := r.attachBrief(ctx, brief); err != nil {
+		return task.Move{}, err
+	}
 	r.put(ctx, store.Brief, []byte(prompt.Brief(brief)))
 	r.put(ctx, store.Instructions, []byte(prompt.Instructions(guides)))
 

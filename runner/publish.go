@@ -56,6 +56,9 @@ func (r *run) publish(ctx context.Context) (task.Move, error) {
 				return task.Move{}, err
 			}
 		}
+		if err := r.showScreenshots(ctx, target); err != nil {
+			return task.Move{}, err
+		}
 	}
 	r.dropWorkspace()
 	if t.FailsProof() {

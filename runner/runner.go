@@ -16,6 +16,7 @@ import (
 
 	"github.com/moltenhub-app/moltenhub/runner/agent"
 	"github.com/moltenhub-app/moltenhub/runner/cache"
+	"github.com/moltenhub-app/moltenhub/runner/furnish"
 	"github.com/moltenhub-app/moltenhub/runner/github"
 	"github.com/moltenhub-app/moltenhub/runner/limits"
 	"github.com/moltenhub-app/moltenhub/runner/queue"
@@ -46,6 +47,7 @@ type Options struct {
 	Defaults settings.Settings
 	Ceilings settings.Ceilings
 	Limits   limits.Config
+	Assets   furnish.Config
 	Prices   spend.Prices
 	// PublicURL is where the server's own pages are, if anywhere.
 	PublicURL string

@@ -94,7 +94,7 @@ func (r *run) converse(ctx context.Context, s site, survived bool) (string, erro
 				"Its work is kept. Use `/agent retry` to let it go on.")
 		}
 		t.Turn.Restating = true
-		job.Prompt, job.Resume = prompt.Restate(fault), agent.Conversation{ID: outcome.Conversation.ID}
+		job.Prompt, job.Images, job.Resume = prompt.Restate(fault), nil, agent.Conversation{ID: outcome.Conversation.ID}
 		outcome, err = r.runAgent(ctx, s, job)
 	}
 	return "", err
@@ -134,7 +134,7 @@ func (r *run) job(ctx context.Context, s site, survived bool) (agent.Job, error)
 	if job.Resume.ID == "" || !turn.Purpose.Edits() || !t.Author.Briefed {
 		job.Prompt = texts[store.Brief] + job.Prompt
 	}
-	return job, nil
+	return r.illustrate(ctx, s, job)
 }
 
 // runAgent runs the agent once, and tells it what is amiss in its jail. It goes

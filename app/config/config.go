@@ -23,6 +23,7 @@ import (
 
 	"github.com/moltenhub-app/moltenhub/runner"
 	"github.com/moltenhub-app/moltenhub/runner/agent"
+	"github.com/moltenhub-app/moltenhub/runner/furnish"
 	"github.com/moltenhub-app/moltenhub/runner/limits"
 	"github.com/moltenhub-app/moltenhub/runner/settings"
 	"github.com/moltenhub-app/moltenhub/runner/settings/yamlfile"
@@ -47,6 +48,7 @@ type Config struct {
 	Defaults    settings.Settings `yaml:"defaults"`
 	Ceilings    settings.Ceilings `yaml:"ceilings"`
 	Limits      limits.Config     `yaml:"limits"`
+	Assets      furnish.Config    `yaml:"assets"`
 	Prices      spend.Prices      `yaml:"prices"`
 
 	// File is where the settings came from; empty if there was no file.
@@ -96,6 +98,7 @@ func Default() Config {
 		Defaults:   settings.Default(),
 		Ceilings:   settings.DefaultCeilings(),
 		Limits:     limits.Default(),
+		Assets:     furnish.Default(),
 	}
 }
 

@@ -8,7 +8,8 @@
 // the mirror, so it can be stored and then committed on any node.
 //
 // Checkouts hold the repository's bytes exactly. Line-ending conversion and
-// filters are off, so a file changes only when something edits it.
+// filters are off, so a file changes only when something edits it. Submodules
+// and LFS content are added through a [Folder], before any jail has run.
 //
 // On disk:
 //

@@ -2,7 +2,10 @@ package workspace
 
 import (
 	"errors"
+	"io/fs"
 	"os"
+	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -35,4 +38,10 @@ func openNamedPipe(path string) (*os.File, error) {
 		return nil, err
 	}
 	return os.OpenFile(path, os.O_RDWR, 0)
+}
+
+// identify returns a file's inode, and when that last changed.
+func identify(info fs.FileInfo) (inode uint64, changed time.Time) {
+	stat := info.Sys().(*syscall.Stat_t)
+	return stat.Ino, time.Unix(stat.Ctim.Unix())
 }

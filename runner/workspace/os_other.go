@@ -4,8 +4,10 @@ package workspace
 
 import (
 	"errors"
+	"io/fs"
 	"math"
 	"os"
+	"time"
 )
 
 // The jail needs Linux, so no workspace is filled on other systems.
@@ -15,3 +17,5 @@ func freeSpace(string) uint64 { return math.MaxUint64 }
 func checkOwned(string) error { return nil }
 
 func openNamedPipe(string) (*os.File, error) { return nil, errors.ErrUnsupported }
+
+func identify(fs.FileInfo) (uint64, time.Time) { return 0, time.Time{} }

@@ -32,6 +32,9 @@ type Entry struct{ Mode, SHA string }
 // Exists reports whether the side has the file.
 func (e Entry) Exists() bool { return e.Mode != "000000" }
 
+// IsFile reports whether the side has a regular file.
+func (e Entry) IsFile() bool { return strings.HasPrefix(e.Mode, "100") }
+
 // Own imports a change and tells its author's part.
 func (r *Mirror) Own(ctx context.Context, c Change) (own Own, err error) {
 	err = r.with(ctx, c, nil, func() (err error) {
@@ -74,11 +77,31 @@ func (r *Mirror) Additions(ctx context.Context, own Own, limit int) (diff []byte
 }
 
 // Without returns the change with some of its author's edits undone.
-func (r *Mirror) Without(ctx context.Context, own Own, edits []Edit) (rest Change, err error) {
-	var undo strings.Builder
+func (r *Mirror) Without(ctx context.Context, own Own, edits []Edit) (Change, error) {
+	entries := map[string]Entry{}
 	for _, edit := range edits {
-		fmt.Fprintf(&undo, "%s %s\t%s\x00", edit.Old.Mode, edit.Old.SHA, edit.Path)
+		entries[edit.Path] = edit.Old
 	}
+	return r.amend(ctx, own, func(runner) (map[string]Entry, error) { return entries, nil })
+}
+
+// Rewritten returns the change with other content for some of its author's edits.
+func (r *Mirror) Rewritten(ctx context.Context, own Own, content map[Edit]string) (Change, error) {
+	return r.amend(ctx, own, func(run runner) (map[string]Entry, error) {
+		entries := map[string]Entry{}
+		for edit, text := range content {
+			sha, err := run(text, "hash-object", "-w", "--stdin")
+			if err != nil {
+				return nil, err
+			}
+			entries[edit.Path] = Entry{edit.New.Mode, strings.TrimSpace(string(sha))}
+		}
+		return entries, nil
+	})
+}
+
+// amend returns the change with the entries that choose returns, by path.
+func (r *Mirror) amend(ctx context.Context, own Own, choose func(runner) (map[string]Entry, error)) (rest Change, err error) {
 	index := r.manager.disk.tempName()
 	defer os.Remove(index)
 	run := func(stdin string, args ...string) ([]byte, error) {
@@ -87,10 +110,18 @@ func (r *Mirror) Without(ctx context.Context, own Own, edits []Edit) (rest Chang
 		return command.Run(ctx)
 	}
 	err = r.with(ctx, own.Change, nil, func() error {
+		entries, err := choose(run)
+		if err != nil {
+			return err
+		}
+		var updates strings.Builder
+		for path, entry := range entries {
+			fmt.Fprintf(&updates, "%s %s\t%s\x00", entry.Mode, entry.SHA, path)
+		}
 		if _, err := run("", "read-tree", own.treeish()); err != nil {
 			return err
 		}
-		if _, err := run(undo.String(), "update-index", "-z", "--index-info"); err != nil {
+		if _, err := run(updates.String(), "update-index", "-z", "--index-info"); err != nil {
 			return err
 		}
 		tree, err := run("", "write-tree")

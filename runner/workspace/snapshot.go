@@ -18,13 +18,16 @@ const (
 )
 
 // Snapshot returns everything that differs from the tree's parents, already
-// imported. Files that .gitignore names stay out, as does what Ignore saw.
-// Submodule entries stay as they are; a repository that was made inside the
-// tree counts as ordinary files.
+// imported. Files that .gitignore names stay out, screenshots aside, as does
+// what Ignore saw. Submodule entries stay as they are; a repository that was
+// made inside the tree counts as ordinary files.
 func (t *Tree) Snapshot(ctx context.Context) (c Change, err error) {
 	err = t.examine(ctx, func(s *session, found edits) error {
 		found, err := t.withoutIgnored(s, found)
 		if err != nil {
+			return err
+		}
+		if found.present, err = t.withoutLarge(found.present); err != nil {
 			return err
 		}
 		if err := t.checkSizes(found.present); err != nil {
@@ -75,6 +78,11 @@ func (t *Tree) examine(ctx context.Context, work func(*session, edits) error) er
 			if err != nil {
 				return err
 			}
+			shots, err := t.ignoredScreenshots(s)
+			if err != nil {
+				return err
+			}
+			found.present = append(found.present, shots...)
 			return work(s, found)
 		})
 	})

@@ -26,6 +26,7 @@ const (
 const (
 	ioDir    = ".moltenhub-agent-io"
 	stateDir = ".moltenhub-state"
+	givenDir = ".moltenhub-attachments"
 )
 
 // Workspace is one task's directory: its checkouts and its scratch space.
@@ -78,6 +79,19 @@ func (w *Workspace) Dir() string { return w.dir }
 // must follow no link in it.
 func (w *Workspace) HostIO() string { return filepath.Join(w.dir, ioDir) }
 
+// Give shows a file to later jails, and returns its path there. No jail can
+// write its directory, so none can leave a link for the host to follow.
+func (w *Workspace) Give(name string, data []byte) (string, error) {
+	err := checkName(name)
+	if err == nil {
+		err = writeFiles(filepath.Join(w.dir, givenDir), map[string]string{name: string(data)})
+	}
+	if err != nil {
+		return "", fmt.Errorf("give a file to the jail: %w", err)
+	}
+	return path.Join(JailRoot, givenDir, name), nil
+}
+
 // Discard deletes the workspace in the background.
 func (w *Workspace) Discard() {
 	ctx := w.manager.lifetime
@@ -100,6 +114,9 @@ func (w *Workspace) Jail() sandbox.Spec {
 			"GIT_OPTIONAL_LOCKS=0",
 			"GIT_TERMINAL_PROMPT=0",
 		},
+	}
+	if given := filepath.Join(w.dir, givenDir); exists(given) {
+		spec.Mounts = append(spec.Mounts, sandbox.Mount{Source: given, Target: path.Join(JailRoot, givenDir)})
 	}
 	trees := listFiles(filepath.Join(w.dir, stateDir))
 	for _, tree := range trees {
@@ -129,7 +146,7 @@ func (w *Workspace) mounts(name string, mode sandbox.MountMode) []sandbox.Mount 
 // checkName accepts a single path element that is not one of ours or git's.
 func checkName(name string) error {
 	if !filepath.IsLocal(name) || strings.ContainsAny(name, "/\\\x00\r\n") ||
-		name == "." || name == ".git" || name == ioDir || name == stateDir {
+		name == "." || name == ".git" || name == ioDir || name == stateDir || name == givenDir {
 		return fmt.Errorf("%q cannot name a directory", name)
 	}
 	return nil

@@ -100,7 +100,7 @@ func (c *call) answer() (status int, body []byte) {
 		}
 		body, err := json.Marshal(r.body)
 		c.s.check(err)
-		return r.status, body
+		return r.status, c.rendered(body)
 	}
 	for _, route := range c.s.routes {
 		values := route.pattern.FindStringSubmatch(c.Method + " " + c.URL.Path)

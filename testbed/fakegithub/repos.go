@@ -27,7 +27,8 @@ const (
 	Admin    Role = "admin"
 )
 
-// Files maps paths to contents. A file that starts with "#!" is executable.
+// Files maps paths to contents. A file that starts with "#!" is executable, and
+// "Subproject commit SHA" is a submodule.
 type Files = map[string]string
 
 // RepoOptions describe a new repository.

@@ -107,13 +107,13 @@ var routes = sync.OnceValue(func() []route {
 
 var gitPath = regexp.MustCompile(`^/([^/]+)/([^/]+?)(?:\.git)?/(info/refs|git-upload-pack|git-receive-pack)$`)
 
-// serveWeb answers on the web host, which serves only git and job logs.
+// serveWeb answers on the web host, which serves git, logins, uploads and job logs.
 func (s *Server) serveWeb(w http.ResponseWriter, r *http.Request) {
 	if m := gitPath.FindStringSubmatch(r.URL.Path); m != nil {
 		s.serveGit(w, r, m[1], m[2], m[3])
 		return
 	}
-	if s.serveOAuth(w, r) || s.serveRegistration(w, r) {
+	if s.serveOAuth(w, r) || s.serveRegistration(w, r) || s.serveAssets(w, r) {
 		return
 	}
 	if key, found := strings.CutPrefix(r.URL.Path, logsPath); found {

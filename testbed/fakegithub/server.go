@@ -93,6 +93,7 @@ type Server struct {
 	logLinks     map[string]logLink
 	oauth        oauth
 	registration registration
+	assets       assets
 	problems     []string
 }
 

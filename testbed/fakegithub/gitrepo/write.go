@@ -37,6 +37,10 @@ func (r Repo) Write(ref string, d Draft) (sha string, err error) {
 		fmt.Fprintf(&in, "D \"%s\"\n", quote(path))
 	}
 	for path, content := range d.Files {
+		if commit, ok := strings.CutPrefix(content, "Subproject commit "); ok {
+			fmt.Fprintf(&in, "M 160000 %s \"%s\"\n", commit, quote(path))
+			continue
+		}
 		mode := "644"
 		if strings.HasPrefix(content, "#!") {
 			mode = "755"

@@ -1,0 +1,141 @@
+package runner
+
+import (
+	"context"
+	"path"
+
+	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/runner/furnish"
+	"github.com/moltenhub-app/moltenhub/runner/lfs"
+	"github.com/moltenhub-app/moltenhub/runner/markdown"
+	"github.com/moltenhub-app/moltenhub/runner/report"
+	"github.com/moltenhub-app/moltenhub/runner/task"
+	"github.com/moltenhub-app/moltenhub/runner/workspace"
+)
+
+// furnish gives a fresh tree its submodules and LFS content. The task and the
+// agent are told what is missing.
+func (r *run) furnish(ctx context.Context, tree *workspace.Tree, c checkout) error {
+	target := r.task.Targets[c.n]
+	furnisher := furnish.Furnisher{Config: r.opts.Assets, GitHub: r.opts.GitHub, Mirror: r.mirrorOf}
+	outcome, err := furnisher.Furnish(ctx, furnish.Checkout{Tree: tree, Target: target, Mirror: r.mirror(target), Commit: c.commit()})
+	if err != nil {
+		return err
+	}
+	if outcome.LFS {
+		target.Assets.LFS = true
+	}
+	var notes []string
+	name, warn := markdown.Code(target.Name()), func(heading string, missing []furnish.Missing) {
+		var left report.Omissions
+		for _, m := range missing {
+			left.Add(m.Path, m.Reason)
+		}
+		if note := left.Note(heading); note != "" {
+			notes = append(notes, note)
+			r.task.Warn(note)
+		}
+	}
+	warn("These submodules of "+name+" are empty directories:", outcome.NoSubmodule)
+	warn("These LFS files of "+name+" are only pointers:", outcome.NoContent)
+	if len(outcome.Submodules) > 0 {
+		notes = append(notes, "These submodules of "+name+" are in place, without their history: "+report.Names(outcome.Submodules)+
+			". Edits inside them are never committed.")
+	}
+	return tree.SetNotes(notes)
+}
+
+// mirrorOf returns the mirror of a repository on GitHub.
+func (r *Runner) mirrorOf(repo task.Repo, token furnish.Token) *workspace.Mirror {
+	return r.opts.Workspaces.Mirror(workspace.Remote{
+		Key: mirrorKey(repo.ID),
+		URL: r.opts.GitHub.Repo(repo).CloneURL(),
+		Token: func(ctx context.Context, access workspace.Access) (string, error) {
+			return token(ctx, access == workspace.Write)
+		},
+	})
+}
+
+// guardAssets notes new screenshots among the edits to the nth target, and
+// turns the files that LFS tracks into pointers. It follows the search for
+// secrets, since an upload cannot be taken back.
+func (r *run) guardAssets(ctx context.Context, n int, edits []workspace.Edit) error {
+	target, mirror := r.task.Targets[n], r.mirror(r.task.Targets[n])
+	usesLFS := target.Assets.LFS
+	for _, edit := range edits {
+		target.Assets.Screenshots = target.Assets.Screenshots || workspace.IsScreenshot(edit.Path)
+		usesLFS = usesLFS || path.Base(edit.Path) == workspace.Attributes
+	}
+	if !usesLFS || !target.HasWork() || target.Branch == "" { // without a branch, the work is offered as a patch
+		return nil
+	}
+	change, err := r.change(ctx, n) // some edits may have been withheld
+	if err != nil {
+		return err
+	}
+	own, err := mirror.Own(ctx, change)
+	if err != nil {
+		return err
+	}
+	pointers := map[workspace.Edit]string{}
+	var stranded []workspace.Edit
+	err = eachRaw(ctx, mirror, own, func(edit workspace.Edit, content []byte) error {
+		if !target.OnGitHub() {
+			stranded = append(stranded, edit)
+			return nil
+		}
+		repo := r.github(target)
+		pointer, err := repo.LFS(repo.Token).Upload(ctx, content)
+		if failure.Is(err, failure.User) {
+			f := failure.Of(err)
+			return failure.Wrap(err, f.Kind, report.Names([]string{edit.Path})+" could not be uploaded, so nothing was pushed. "+f.Cause+" The work is kept.", f.Next)
+		}
+		pointers[edit] = pointer.String()
+		return err
+	})
+	switch {
+	case err != nil:
+		return err
+	case len(pointers) > 0:
+		change, err = mirror.Rewritten(ctx, own, pointers)
+	case len(stranded) > 0:
+		var left report.Omissions
+		for _, edit := range stranded {
+			left.Add(edit.Path, "LFS content is uploaded only to GitHub")
+		}
+		r.task.Warn(left.Note("The edits to these files were left out:"))
+		change, err = mirror.Without(ctx, own, stranded)
+	default:
+		return nil
+	}
+	if err == nil {
+		r.setWork(ctx, n, change, nil)
+		err = r.checkpoint(ctx)
+	}
+	return err
+}
+
+// eachRaw visits the edits that put content where LFS expects a pointer.
+func eachRaw(ctx context.Context, mirror *workspace.Mirror, own workspace.Own, visit func(workspace.Edit, []byte) error) error {
+	files := map[string]workspace.Edit{}
+	var paths []string
+	for _, edit := range own.Edits {
+		if edit.New.IsFile() {
+			files[edit.Path], paths = edit, append(paths, edit.Path)
+		}
+	}
+	tracked, err := mirror.InLFS(ctx, own.Tree, paths)
+	if err != nil {
+		return err
+	}
+	for _, file := range tracked {
+		content, err := mirror.Blob(ctx, files[file].New.SHA)
+		if _, isPointer := lfs.Parse(content); err == nil && !isPointer && len(content) > 0 { // LFS leaves an empty file as it is
+			err = visit(files[file], content)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
