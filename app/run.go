@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/sourcegraph/conc/pool"
@@ -75,7 +74,7 @@ func (c *runCommand) run(ctx context.Context, printer *progress.Printer) error {
 	if err := p.openQueue(nil, 0); err != nil {
 		return err
 	}
-	request, err := p.request(ctx, file)
+	request, err := p.resolver().Request(ctx, file, taskfile.Caller{Source: task.FromCLI, Admin: true})
 	if failure.Is(err, failure.Credentials) {
 		return exitError{err, exitAuth}
 	} else if err != nil {
@@ -95,22 +94,6 @@ func (c *runCommand) run(ctx context.Context, printer *progress.Printer) error {
 		return exitError{errReported, code}
 	}
 	return nil
-}
-
-// request turns a task file into a request, finding its repository on GitHub
-// if it is there and there are credentials.
-func (p *parts) request(ctx context.Context, file taskfile.File) (task.Request, error) {
-	location := task.Location{URL: file.Repo, BaseBranch: file.BaseBranch, Subdir: file.TargetSubdir}
-	var err error
-	if _, statErr := os.Stat(file.Repo); statErr == nil {
-		location.URL, err = filepath.Abs(file.Repo)
-	} else if p.GitHub != nil {
-		location.GitHub, _, err = p.GitHub.Locate(ctx, file.Repo)
-	}
-	return task.Request{
-		Kind: task.Change, Source: task.FromCLI, Targets: []task.Location{location},
-		Order: task.Order{Key: "run", Text: file.Prompt, Verbatim: true, At: time.Now()},
-	}, err
 }
 
 // runToEnd works the queue until a request's task has ended. An interruption
@@ -140,4 +123,9 @@ func (p *parts) runToEnd(interrupt context.Context, request task.Request, printe
 		return nil, err
 	}
 	return p.Store.Task(context.WithoutCancel(ctx), receipt.TaskID)
+}
+
+// resolver returns what every front door that takes task files makes requests with.
+func (p *parts) resolver() taskfile.Resolver {
+	return taskfile.Resolver{Library: p.config.Library, GitHub: p.GitHub}
 }

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/moltenhub-app/moltenhub/runner/library"
 )
 
 // readEnvironment lays the variables over the settings. An empty variable
@@ -22,6 +24,7 @@ func (c *Config) readEnvironment() error {
 		{"MOLTENHUB_DATA_DIR", &c.DataDir},
 		{"MOLTENHUB_DATABASE_URL", &c.DatabaseURL},
 		{"MOLTENHUB_ADMIN_TOKEN", &c.AdminToken},
+		{"HARNESS_LIBRARY_DIR", &c.LibraryDir},
 		{"OPENAI_API_KEY", &c.OpenAI.APIKey},
 		{"OPENAI_BASE_URL", &c.OpenAI.BaseURL},
 		{"GITHUB_TOKEN", &c.GitHubToken},
@@ -52,6 +55,9 @@ func (c *Config) readEnvironment() error {
 		if c.Server.Port, err = strconv.Atoi(port); err != nil {
 			return fmt.Errorf("MOLTENHUB_PORT must be a number, not %q", port)
 		}
+	}
+	if c.Library, err = library.Load(c.LibraryDir); err != nil {
+		return err
 	}
 	c.DataDir, err = dataDir(c.DataDir)
 	return err

@@ -1,115 +1,159 @@
-// Package taskfile reads the JSON that describes a task to `moltenhub run`.
+// Package taskfile reads the JSON that describes a task, and makes a request
+// of it.
+//
+// The command line, Studio and Molten Hub all take this format. [Parse] and
+// [ParseStrict] check what can be checked offline. A [Resolver] then expands a
+// library task, finds the repositories and the pull request, and refuses what
+// only the admin may ask for.
 package taskfile
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
-	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
-	"github.com/tailscale/hujson"
+	"github.com/moltenhub-app/moltenhub/runner/attachment"
+	"github.com/moltenhub-app/moltenhub/runner/settings"
+	"github.com/moltenhub-app/moltenhub/runner/task"
 )
 
-// MaxSize is the size of the largest task file.
-const MaxSize = 16 << 20
+// The limits on a task file.
+const (
+	MaxSize  = 16 << 20
+	MaxRepos = 20
+	maxNames = 100 // labels, or reviewers
+)
 
-// File is a task as its author wrote it.
+// File is a task as its author wrote it, with the other spellings of a key
+// folded into one field.
 type File struct {
-	Version      string
-	Repo         string
-	Prompt       string
-	BaseBranch   string
-	TargetSubdir string
+	Version string
+	// Repos holds repo, repoUrl and repos.
+	Repos           []string
+	Prompt          string
+	LibraryTaskName string
+	BaseBranch      string
+	TargetSubdir    string
+	// ReuseBranch stands for requiresNonDefaultBranch too.
+	ReuseBranch bool
+
+	AgentHarness string
+	AgentCommand string
+	ResponseMode settings.Mode
+	Images       []task.Image
+
+	CommitMessage, PRTitle, PRBody string
+	Labels                         []string
+	// Reviewers holds githubHandle and reviewers.
+	Reviewers []string
+
+	Review *Review
 }
 
-// Parse reads and checks a task file. Comments and trailing commas are allowed.
-func Parse(data []byte) (File, error) {
-	if !utf8.Valid(data) {
-		return File{}, errors.New("the file is not UTF-8 text; save it as UTF-8")
+// Review makes a task the review of one pull request.
+type Review struct {
+	PRNumber   int
+	PRURL      string
+	HeadBranch string
+
+	Trigger                  string
+	RequestedReviewer        string
+	RequireRequestedReviewer bool
+	// NotificationThreadID is accepted and not used.
+	NotificationThreadID string
+
+	Writeback   string
+	AutoMerge   *bool
+	MergeMethod string
+}
+
+const notification = "github-notification"
+
+// normalized returns the file in its one spelling, or what is wrong with it.
+func (f File) normalized() (File, error) {
+	for _, text := range []*string{&f.Prompt, &f.LibraryTaskName, &f.AgentCommand, &f.CommitMessage, &f.PRTitle, &f.PRBody} {
+		*text = strings.TrimSpace(strings.ReplaceAll(*text, "\r\n", "\n"))
 	}
-	if len(bytes.TrimSpace(data)) == 0 {
-		return File{}, errors.New("the file is empty")
+	var inside bool
+	f.TargetSubdir, inside = task.CleanSubdir(f.TargetSubdir)
+	// An empty list, unlike a missing one, overrides a library task's.
+	if f.Labels != nil {
+		f.Labels = append([]string{}, task.Names(f.Labels)...)
 	}
-	// The newline ends a comment on the last line.
-	document, err := hujson.Parse(append(bytes.Clone(data), '\n'))
-	if err != nil {
-		// A bad literal is quoted, and could be a URL with its password.
-		cause, _, literal := strings.Cut(strings.TrimPrefix(err.Error(), "hujson: "), "invalid literal")
-		if literal {
-			cause += `invalid value; text goes in "double quotes" on one line, with \\ for a backslash`
+	if f.Reviewers != nil {
+		f.Reviewers = append([]string{}, task.Logins(f.Reviewers)...)
+	}
+	faults := []error{
+		f.normalizeRepos(), branch("baseBranch", &f.BaseBranch),
+		choose("version", &f.Version, "v1"), choose("agentHarness", &f.AgentHarness, "codex", "claude", "auggie"),
+		must(f.Prompt != "" || f.LibraryTaskName != "" || f.Review != nil, "prompt is missing: say what the agent is to do, or give a libraryTaskName"),
+		must(inside, "targetSubdir %.200q must be a relative path inside the repository", f.TargetSubdir),
+		must(!strings.ContainsRune(f.CommitMessage, 0), "commitMessage must not hold a null character"),
+		must(max(len(f.Labels), len(f.Reviewers)) <= maxNames, "a task takes at most %d labels and %[1]d reviewers", maxNames),
+		attachment.Check(f.Images),
+	}
+	if f.ResponseMode != "" {
+		mode, err := settings.ParseMode(string(f.ResponseMode))
+		f.ResponseMode, faults = mode, append(faults, must(err == nil, "responseMode: %v", err))
+	}
+	if f.Review != nil {
+		f.Review = new(*f.Review)
+		faults = append(faults, f.Review.normalize())
+	}
+	return f, cmp.Or(faults...)
+}
+
+func (f *File) normalizeRepos() error {
+	var repos []string
+	for _, repo := range f.Repos {
+		if repo = strings.TrimSpace(repo); repo == "" || slices.Contains(repos, repo) {
+			continue
 		}
-		return File{}, errors.New(cause)
-	}
-	object, ok := document.Value.(*hujson.Object)
-	if !ok {
-		return File{}, errors.New(`the file must hold one JSON object, such as {"repo": "…", "prompt": "…"}`)
-	}
-	var f File
-	for _, member := range object.Members {
-		if err := f.set(member.Name.Value.(hujson.Literal).String(), member.Value.Value); err != nil {
-			return File{}, fmt.Errorf("line %d: %w", 1+bytes.Count(data[:member.Name.StartOffset], []byte("\n")), err)
+		if err := cmp.Or(checkURL(repo), must(len(repos) < MaxRepos, "a task takes at most %d repositories", MaxRepos)); err != nil {
+			return err
 		}
+		repos = append(repos, repo)
 	}
-	return f, f.normalize()
+	f.Repos = repos
+	return must(len(repos) > 0 || f.Review != nil && f.Review.PRURL != "", "repo is missing: give a git URL or a path")
 }
 
-// set gives a key's field its value. Null and "" say nothing.
-func (f *File) set(key string, value hujson.ValueTrimmed) error {
-	fields := map[string]*string{
-		"version": &f.Version, "repo": &f.Repo, "repoUrl": &f.Repo, "prompt": &f.Prompt,
-		"baseBranch": &f.BaseBranch, "branch": &f.BaseBranch, "targetSubdir": &f.TargetSubdir,
-	}
-	known := slices.Sorted(maps.Keys(fields))
-	joined := strings.NewReplacer("_", "", "-", "").Replace(key)
-	i := slices.IndexFunc(known, func(name string) bool { return strings.EqualFold(name, joined) })
-	switch {
-	case i < 0:
-		return fmt.Errorf("unknown key %.60q; the keys are %s", key, strings.Join(known, ", "))
-	case joined != key:
-		return fmt.Errorf("unknown key %.60q; write %q", key, known[i])
-	}
-	var text string
-	literal, _ := value.(hujson.Literal)
-	field := fields[known[i]]
-	switch {
-	case json.Unmarshal(literal, &text) != nil:
-		return fmt.Errorf("%s must be a string", key)
-	case text != "" && *field != "" && text != *field:
-		return fmt.Errorf("%s is given twice, with different values", key)
-	}
-	*field = cmp.Or(text, *field)
-	return nil
+func (r *Review) normalize() error {
+	r.PRURL, r.RequestedReviewer = strings.TrimSpace(r.PRURL), strings.TrimPrefix(strings.TrimSpace(r.RequestedReviewer), "@")
+	return cmp.Or(
+		branch("review.headBranch", &r.HeadBranch),
+		choose("review.trigger", &r.Trigger, "hub", notification, "manual"),
+		choose("review.writeback", &r.Writeback, "summary-comment", "off"),
+		choose("review.mergeMethod", &r.MergeMethod, "squash", "merge", "rebase"),
+		must(r.PRNumber >= 0, "review.prNumber must be more than zero"),
+		must(r.PRURL == "" || pullURL.MatchString(r.PRURL), "review.prUrl must look like https://github.com/OWNER/NAME/pull/NUMBER"),
+		must(r.PRNumber != 0 || r.PRURL != "" || r.HeadBranch != "", "review needs prNumber, prUrl or headBranch"),
+		must(r.RequestedReviewer != "" || r.Trigger != notification && !r.RequireRequestedReviewer, "review.requestedReviewer is missing"),
+	)
 }
 
-func (f *File) normalize() error {
-	f.Version, f.Repo = strings.TrimSpace(f.Version), strings.TrimSpace(f.Repo)
-	f.Prompt = strings.TrimSpace(strings.ReplaceAll(f.Prompt, "\r\n", "\n"))
-	f.BaseBranch = strings.TrimPrefix(strings.TrimSpace(f.BaseBranch), "refs/heads/")
-	if f.TargetSubdir = path.Clean(strings.ReplaceAll(strings.TrimSpace(f.TargetSubdir), `\`, "/")); f.TargetSubdir == "." {
-		f.TargetSubdir = ""
+func must(holds bool, format string, args ...any) error {
+	if holds {
+		return nil
 	}
-	switch {
-	case f.Version != "" && !strings.EqualFold(f.Version, "v1"):
-		return fmt.Errorf("version must be v1, not %q", f.Version)
-	case f.Repo == "":
-		return errors.New("repo is missing: give a git URL or a path")
-	case f.Prompt == "":
-		return errors.New("prompt is missing: say what the agent is to do")
-	case strings.ContainsFunc(f.BaseBranch, unicode.IsSpace):
-		return fmt.Errorf("baseBranch %q is not the name of a branch", f.BaseBranch)
-	case f.TargetSubdir != "" && !filepath.IsLocal(f.TargetSubdir):
-		return fmt.Errorf("targetSubdir %q must be a relative path inside the repository", f.TargetSubdir)
-	}
-	return checkURL(f.Repo)
+	return fmt.Errorf(format, args...)
+}
+
+// choose checks that a word, if one is given, is among the choices.
+func choose(key string, word *string, choices ...string) error {
+	*word = strings.ReplaceAll(strings.ToLower(strings.TrimSpace(*word)), "_", "-")
+	return must(*word == "" || slices.Contains(choices, *word), "%s must be %s, not %.60q", key, strings.Join(choices, " or "), *word)
+}
+
+func branch(key string, name *string) error {
+	*name = strings.TrimPrefix(strings.TrimSpace(*name), "refs/heads/")
+	bad := strings.ContainsFunc(*name, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }) ||
+		strings.ContainsAny(*name, `~^:?*[\`) || strings.Contains(*name, "..")
+	return must(!bad, "%s %.200q is not the name of a branch", key, *name)
 }
 
 // checkURL refuses a URL whose password git would not take for one, and so
@@ -122,8 +166,6 @@ func checkURL(repo string) error {
 	if err != nil {
 		return errors.New("repo is not a valid URL; special characters in a password must be percent-encoded")
 	}
-	if _, has := u.User.Password(); has && u.Scheme != "http" && u.Scheme != "https" {
-		return errors.New("repo may hold a password only in an http or https URL")
-	}
-	return nil
+	_, has := u.User.Password()
+	return must(!has || u.Scheme == "http" || u.Scheme == "https", "repo may hold a password only in an http or https URL")
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/moltenhub-app/moltenhub/app/taskfile"
@@ -33,7 +34,7 @@ func TestEverySpellingGivesTheSameTask(t *testing.T) {
 		t.Fatal(err)
 	}
 	with := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(clean) }
-	want := taskfile.File{Repo: "https://git.example/a", Prompt: "Fix é\nnow", BaseBranch: "dev", TargetSubdir: "a/b"}
+	want := taskfile.File{Repos: []string{"https://git.example/a"}, Prompt: "Fix é\nnow", BaseBranch: "dev", TargetSubdir: "a/b"}
 	for name, content := range map[string]string{
 		"clean":       clean,
 		"Notepad":     "\uFEFF" + with("\n", "\r\n", `\n`, `\r\n`, "a/b", `.\\a\\b\\`),
@@ -43,7 +44,7 @@ func TestEverySpellingGivesTheSameTask(t *testing.T) {
 		"other names": with(`"repo"`, `"repo": "", "repoUrl"`, `"baseBranch"`, `"version": null, "branch"`),
 		"a full ref":  with("dev", " refs/heads/dev "),
 	} {
-		if got, err := read(t, content); err != nil || got != want {
+		if got, err := read(t, content); err != nil || !cmp.Equal(got, want) {
 			t.Errorf("%s: got %+v and %v, want %+v", name, got, err, want)
 		}
 	}
@@ -53,7 +54,7 @@ func TestErrorsNameTheCauseAndNoPassword(t *testing.T) {
 	t.Parallel()
 	const start = `{"repo": "r", "prompt": "p",` + "\n"
 	for _, c := range []struct{ content, want string }{
-		{"", "the file is empty"},
+		{"", "the task is empty"},
 		{"[]", "one JSON object"},
 		{"{\"prompt\": \"caf\xe9\"}", "not UTF-8"},
 		{`{"prompt": "p"}`, "repo is missing"},

@@ -21,6 +21,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/markdown"
 	"github.com/moltenhub-app/moltenhub/runner/settings/yamlfile"
+	"github.com/moltenhub-app/moltenhub/runner/task"
 )
 
 //go:embed tasks/*.yml
@@ -77,12 +78,12 @@ func (l *Library) All() []Task {
 
 // Find returns a task by its name, in any letter case.
 func (l *Library) Find(name string) (Task, error) {
-	task, ok := l.tasks[strings.ToLower(strings.TrimSpace(name))]
+	t, ok := l.tasks[strings.ToLower(strings.TrimSpace(name))]
 	if !ok {
 		return Task{}, failure.New(failure.User, fmt.Sprintf("No library task is named %s.", markdown.Code(markdown.Cut(name, 100))),
 			"Choose one of: "+strings.Join(slices.Sorted(maps.Keys(l.tasks)), ", ")+".")
 	}
-	return task, nil
+	return t, nil
 }
 
 var validName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,99}$`)
@@ -106,18 +107,22 @@ func read(files fs.FS, dir string) (map[string]Task, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", file, err)
 		}
-		for name, task := range found {
-			task.Name = strings.ToLower(cmp.Or(task.Name, name))
-			task.DisplayName, task.Prompt = cmp.Or(task.DisplayName, task.Name), strings.TrimSpace(task.Prompt)
-			switch _, taken := tasks[task.Name]; {
-			case !validName.MatchString(task.Name):
-				return nil, fmt.Errorf("%s: the name %q may hold only letters, digits, dots, hyphens and underscores", file, task.Name)
+		for name, t := range found {
+			t.Name = strings.ToLower(cmp.Or(t.Name, name))
+			t.DisplayName, t.Prompt = cmp.Or(t.DisplayName, t.Name), strings.TrimSpace(t.Prompt)
+			var inside bool
+			t.TargetSubdir, inside = task.CleanSubdir(t.TargetSubdir)
+			switch _, taken := tasks[t.Name]; {
+			case !validName.MatchString(t.Name):
+				return nil, fmt.Errorf("%s: the name %q may hold only letters, digits, dots, hyphens and underscores", file, t.Name)
 			case taken:
-				return nil, fmt.Errorf("%s: another task is named %s", file, task.Name)
-			case task.Prompt == "":
-				return nil, fmt.Errorf("%s: the task %s has no prompt", file, task.Name)
+				return nil, fmt.Errorf("%s: another task is named %s", file, t.Name)
+			case !inside:
+				return nil, fmt.Errorf("%s: the targetSubdir of %s must be a relative path inside the repository", file, t.Name)
+			case t.Prompt == "":
+				return nil, fmt.Errorf("%s: the task %s has no prompt", file, t.Name)
 			}
-			tasks[task.Name] = task
+			tasks[t.Name] = t
 		}
 	}
 	return tasks, nil

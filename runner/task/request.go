@@ -1,6 +1,11 @@
 package task
 
-import "time"
+import (
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+)
 
 // Kind is what a task sets out to do.
 type Kind string
@@ -20,6 +25,9 @@ type Source string
 const (
 	FromGitHub Source = "github"
 	FromCLI    Source = "cli"
+	FromStudio Source = "studio"
+	FromHub    Source = "hub"
+	FromWatch  Source = "watch" // a review that was asked of the token's user
 )
 
 // Request is what a front door submits. It is frozen when the command is
@@ -33,7 +41,8 @@ type Request struct {
 	// Images are shown to the agent with the order.
 	Images []Image
 	// Level is the review level that was asked for by name, if one was.
-	Level string
+	Level   string
+	Choices Choices
 }
 
 // Order is one authorised instruction.
@@ -102,6 +111,23 @@ type Location struct {
 	// BaseBranch is empty for the repository's own choice.
 	BaseBranch string `json:"base_branch,omitempty"`
 	Subdir     string `json:"subdir,omitempty"`
+	// Reuse asks for the work to be pushed to BaseBranch itself.
+	Reuse bool `json:"reuse,omitempty"`
+}
+
+// WantsReuse reports whether the work belongs on BaseBranch itself, where that
+// is allowed, and not on a new branch.
+func (l Location) WantsReuse() bool {
+	return l.BaseBranch != "" && (l.Reuse || strings.HasPrefix(l.BaseBranch, BranchPrefix))
+}
+
+// CleanSubdir returns a directory as a Location holds it, and whether it lies
+// inside a repository.
+func CleanSubdir(dir string) (_ string, ok bool) {
+	if dir = path.Clean(strings.ReplaceAll(strings.TrimSpace(dir), `\`, "/")); dir == "." {
+		return "", true
+	}
+	return dir, filepath.IsLocal(dir)
 }
 
 // OnGitHub reports whether the location has a GitHub side.

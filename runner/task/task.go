@@ -31,6 +31,9 @@ type Task struct {
 	Subject Subject   `json:"subject,omitzero"`
 	Orders  []Order   `json:"orders"`
 	Targets []*Target `json:"targets"`
+	Choices Choices   `json:"choices,omitzero"`
+	// Fingerprint is that of the request.
+	Fingerprint string `json:"fingerprint,omitempty"`
 
 	Status Status `json:"status"`
 	Step   Step   `json:"step"`
@@ -111,7 +114,7 @@ func New(id string, req Request, now time.Time) *Task {
 	t := &Task{
 		ID: id, Kind: req.Kind, Source: req.Source, Subject: req.Subject, Orders: []Order{req.Order},
 		Status: Queued, Step: StepPrepare, Passes: Passes{Level: req.Level},
-		CreatedAt: now, UpdatedAt: now,
+		Choices: req.Choices, Fingerprint: req.Fingerprint(), CreatedAt: now, UpdatedAt: now,
 	}
 	for _, location := range req.Targets {
 		t.Targets = append(t.Targets, &Target{Location: location})

@@ -1,0 +1,37 @@
+package github
+
+import (
+	"context"
+	"fmt"
+
+	gh "github.com/google/go-github/v66/github"
+
+	"github.com/moltenhub-app/moltenhub/runner/task"
+)
+
+// Subject returns the pull request as a task holds it. No pull request is no subject.
+func (p Pull) Subject() task.Subject {
+	return task.Subject{Number: p.Number, IsPull: p.Number != 0, Title: p.Title, Body: p.Body, Author: p.Author}
+}
+
+// OpenPullFrom returns the newest open pull request from a branch, or the zero Pull.
+func (r *Repo) OpenPullFrom(ctx context.Context, branch string) (Pull, error) {
+	pulls, err := r.PullsFrom(ctx, branch)
+	for _, pull := range pulls {
+		if pull.Open {
+			return pull, err
+		}
+	}
+	return Pull{}, err
+}
+
+// RequestedReviewers returns the users whose review a pull request awaits.
+func (r *Repo) RequestedReviewers(ctx context.Context, number int) ([]string, error) {
+	return call(ctx, r.session, fmt.Sprintf("read #%d", number), func(api *gh.Client) ([]string, error) {
+		pull, _, err := api.PullRequests.Get(ctx, r.repo.Owner, r.repo.Name, number)
+		if err != nil {
+			return nil, err
+		}
+		return each(pull.RequestedReviewers, (*gh.User).GetLogin), nil
+	})
+}
