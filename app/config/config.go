@@ -24,6 +24,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner"
 	"github.com/moltenhub-app/moltenhub/runner/agent"
 	"github.com/moltenhub-app/moltenhub/runner/furnish"
+	"github.com/moltenhub-app/moltenhub/runner/library"
 	"github.com/moltenhub-app/moltenhub/runner/limits"
 	"github.com/moltenhub-app/moltenhub/runner/settings"
 	"github.com/moltenhub-app/moltenhub/runner/settings/yamlfile"
@@ -50,6 +51,10 @@ type Config struct {
 	Limits      limits.Config     `yaml:"limits"`
 	Assets      furnish.Config    `yaml:"assets"`
 	Prices      spend.Prices      `yaml:"prices"`
+
+	// LibraryDir holds the operator's own library tasks.
+	LibraryDir string           `yaml:"library_dir"`
+	Library    *library.Library `yaml:"-"`
 
 	// File is where the settings came from; empty if there was no file.
 	File string `yaml:"-"`

@@ -66,6 +66,7 @@ func (s *Settings) Normalize() error {
 	r.harness("agent.harness", &s.Agent.Harness)
 	r.model("agent.model", &s.Agent.Model)
 	r.text("agent.instructions", s.Agent.Instructions)
+	r.mode("agent.response_mode", &s.Agent.ResponseMode)
 	return r.err
 }
 

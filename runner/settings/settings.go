@@ -82,4 +82,6 @@ type Agent struct {
 	Harness      string `json:"harness"      yaml:"harness"`
 	Model        string `json:"model"        yaml:"model"`
 	Instructions string `json:"instructions" yaml:"instructions"`
+
+	ResponseMode Mode `json:"response_mode,omitempty" yaml:"response_mode"`
 }

@@ -38,7 +38,7 @@ type Choices struct {
 // Over returns a repository's settings with the choices laid over them.
 // Labels and reviewers are added to the repository's.
 func (c Choices) Over(s settings.Settings) settings.Settings {
-	s.Agent.Harness = cmp.Or(c.Harness, s.Agent.Harness)
+	s.Agent.Harness, s.Agent.ResponseMode = cmp.Or(c.Harness, s.Agent.Harness), cmp.Or(c.Mode, s.Agent.ResponseMode)
 	s.PullRequest.Labels = Names(s.PullRequest.Labels, c.Labels)
 	s.PullRequest.Reviewers = Names(s.PullRequest.Reviewers, c.Reviewers)
 	s.Review.MergeMethod = cmp.Or(c.MergeMethod, s.Review.MergeMethod)
