@@ -44,7 +44,7 @@ func TestEveryKey(t *testing.T) {
 		// The default ceilings do not permit auto-merge; wishing for it is no error.
 		Review:      Review{Medium, []string{"example/robots"}, true, []string{"dependabot[bot]"}, true, "rebase", "large"},
 		PullRequest: PullRequest{"[agent] ", "release/1.0", []string{"automated"}, []string{"maintainer"}, true},
-		Agent:       Agent{"claude", "small", "Keep changes small.\nAdd a test.\n"},
+		Agent:       Agent{"claude", "small", "Keep changes small.\nAdd a test.\n", ""},
 	}
 	got := must(resolve(File{Data: must(os.ReadFile("testdata/moltenhub.yml"))}))
 	if diff := cmp.Diff(want, got); diff != "" {
