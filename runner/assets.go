@@ -45,6 +45,15 @@ func (r *run) furnish(ctx context.Context, tree *workspace.Tree, c checkout) err
 	return tree.SetNotes(notes)
 }
 
+// warnOfLostEdits names what the agent changed inside a tree's submodules.
+func (r *run) warnOfLostEdits(tree *workspace.Tree) error {
+	files, err := tree.LostEdits()
+	if len(files) > 0 {
+		r.task.Warn("Edits inside submodules are not committed: " + report.Names(files) + ".")
+	}
+	return err
+}
+
 // mirrorOf returns the mirror of a repository on GitHub.
 func (r *Runner) mirrorOf(repo task.Repo, token furnish.Token) *workspace.Mirror {
 	return r.opts.Workspaces.Mirror(workspace.Remote{
@@ -104,7 +113,9 @@ func (r *run) guardAssets(ctx context.Context, n int, edits []workspace.Edit) er
 			left.Add(edit.Path, "LFS content is uploaded only to GitHub")
 		}
 		r.task.Warn(left.Note("The edits to these files were left out:"))
-		change, err = mirror.Without(ctx, own, stranded)
+		if change, err = mirror.Without(ctx, own, stranded); change.Empty && len(r.task.Targets) == 1 {
+			return failure.New(failure.User, "The change edits only LFS files, whose content is uploaded only to GitHub.", "Make that change by hand.")
+		}
 	default:
 		return nil
 	}

@@ -91,6 +91,9 @@ func (r *run) noteTests(result task.Result) {
 func (r *run) snapshot(ctx context.Context, s site) error {
 	for n, tree := range s.trees {
 		change, err := tree.Snapshot(ctx)
+		if err == nil {
+			err = r.warnOfLostEdits(tree)
+		}
 		if err != nil {
 			return err
 		}

@@ -18,6 +18,9 @@ func (r *Repo) Names(remote string) (fullName string, ok bool) {
 	if strings.HasPrefix(remote, "./") || strings.HasPrefix(remote, "../") {
 		remote, _ = url.JoinPath(r.CloneURL(), remote) // the base is a valid address
 	}
+	if rest, retired := strings.CutPrefix(remote, "git://"); retired { // still common in older repositories
+		remote = "ssh://" + rest
+	}
 	owner, name, ok := r.client.urls.repository(remote)
 	return owner + "/" + name, ok
 }

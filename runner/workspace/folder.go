@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/moltenhub-app/moltenhub/runner/workspace/git"
@@ -65,7 +66,50 @@ func (t *Tree) Lay(ctx context.Context, dir string, r *Mirror, commit string) (*
 		return nil, fmt.Errorf("place the submodule %q: %w", dir, err)
 	}
 	f := &Folder{tree: t, mirror: r, treeish: commit, dir: dir}
-	return f, f.survey(fresh.index())
+	return f, errors.Join(f.survey(fresh.index()), f.enrol(fresh.index()))
+}
+
+// laidRecord lists the files of a tree's submodules. Its time is when they were
+// last known to be unedited.
+const laidRecord = "laid"
+
+func (f *Folder) enrol(index string) error {
+	var files []string
+	if err := readIndex(index, func(e indexEntry) {
+		if e.isFile() {
+			files = append(files, f.Path(string(e.path())))
+		}
+	}); err != nil {
+		return err
+	}
+	record, err := os.OpenFile(f.tree.state(laidRecord), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = record.WriteString(joinPaths(files))
+	return errors.Join(err, record.Close())
+}
+
+// LostEdits returns the files of submodules that have been written or deleted
+// since Lay or Ignore. No snapshot holds those edits.
+func (t *Tree) LostEdits() ([]string, error) {
+	laid, err := os.Stat(t.state(laidRecord))
+	if errors.Is(err, os.ErrNotExist) {
+		return nil, nil
+	}
+	record, readErr := os.ReadFile(t.state(laidRecord))
+	if err = errors.Join(err, readErr); err != nil {
+		return nil, fmt.Errorf("look for edits in submodules: %w", err)
+	}
+	root, err := os.OpenRoot(t.files())
+	if err != nil {
+		return nil, fmt.Errorf("look for edits in submodules: %w", err)
+	}
+	defer root.Close()
+	return slices.DeleteFunc(git.Fields(record), func(file string) bool {
+		info, err := root.Lstat(file)
+		return err == nil && !info.ModTime().After(laid.ModTime())
+	}), nil
 }
 
 // Path returns where one of the folder's files is in the tree.

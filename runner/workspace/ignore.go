@@ -21,6 +21,7 @@ const ignoredRecord = "ignored"
 // again. Call it after set-up or test commands. Edits that are to be kept
 // need a Snapshot before those commands run.
 func (t *Tree) Ignore(ctx context.Context) error {
+	_ = touch(t.state(laidRecord)) // only a tree with submodules has one
 	err := t.advance()
 	if err == nil {
 		err = t.examine(ctx, func(s *session, found edits) error {

@@ -2,18 +2,21 @@ package e2e_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"image"
 	"image/gif"
 	"image/jpeg"
 	"image/png"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
 	"github.com/moltenhub-app/moltenhub/testbed/model"
+	"github.com/moltenhub-app/moltenhub/testbed/tools"
 )
 
 // picture returns a small image in the format of an extension.
@@ -86,6 +89,7 @@ func TestSubmodules(t *testing.T) {
 			"`deps/lib/vault`: `acme/vault` is not public.", "`lost`: The remote no longer has a commit")
 	}
 	contains(t, "the prompt", s.turns()[0].Prompt, "Edits inside them are never committed")
+	contains(t, "the status comment", s.awaitEnd(s.issue, 1), "Edits inside submodules are not committed: `deps/lib/lib.txt`.")
 	equal(t, "the change", s.localGit("-C", s.repo.Dir, "diff", "--name-only", "main", pull.Head()), "sum.sh\n")
 	equal(t, "requests for the repository that is not allowed", s.GitHub.Traffic.Count("GET /acme/vault.git/info/refs"), 0)
 
@@ -228,9 +232,30 @@ func TestScreenshots(t *testing.T) {
 		t.Fatalf("there are %d comments with screenshots, want 1", len(galleries))
 	}
 	contains(t, "the updated comment", galleries[0].Body(), address("after%20%281%29.PNG"), address("old.png"))
+}
 
-	for _, request := range s.GitHub.Traffic.Requests("GET /repos/*/*/issues/*/comments") {
-		lacks(t, "a request about an issue without images", request.Header.Get("Accept"), "full")
+func TestARepositoryWithoutAssetsPaysNothing(t *testing.T) {
+	git, gitErr := exec.LookPath("git")
+	agents, err := tools.AgentBin()
+	dir := t.TempDir()
+	logger := fmt.Sprintf("#!/bin/sh\n{ echo \"$*\" >> '%s/calls'; } 2>/dev/null\nexec '%s' \"$@\"\n", dir, git)
+	if err := errors.Join(gitErr, err, os.WriteFile(dir+"/git", []byte(logger), 0o700)); err != nil {
+		t.Fatal(err)
 	}
-	equal(t, "LFS requests of a repository without it", s.GitHub.Traffic.Count(fakegithub.LFSBatch), 0)
+	s := begin(t, scene{env: []string{"PATH=" + dir + ":" + agents + ":" + os.Getenv("PATH")},
+		repo: fakegithub.RepoOptions{Files: fakegithub.Files{".gitattributes": "* text=auto\n"}}})
+	s.issue.Comment(s.maintainer, "See [the guide]("+s.GitHub.WebURL+"/acme/widgets/wiki).")
+	pull := s.fix()
+
+	calls, err := os.ReadFile(dir + "/calls")
+	s.must(err)
+	contains(t, "the server's git calls", string(calls), "commit-tree")
+	lacks(t, "the server's git calls", string(calls), "check-attr", "ls-tree -r -d", "config --file", "hash-object")
+	equal(t, "the server's looks at the edits", strings.Count(string(calls), "--raw --no-renames --ignore-submodules=none"), 1)
+	for _, request := range slices.Concat(s.GitHub.Traffic.Requests("GET /repos/*/*/issues/*"), s.GitHub.Traffic.Requests("GET /repos/*/*/issues/*/comments")) {
+		lacks(t, "the media type of "+request.Path, request.Header.Get("Accept"), "full")
+	}
+	equal(t, "LFS requests", s.GitHub.Traffic.Count(fakegithub.LFSBatch), 0)
+	equal(t, "comments on the pull request", len(pull.BotComments()), 0)
+	lacks(t, "the prompt", s.turns()[0].Prompt, "# Images", "# About your files")
 }
