@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"crypto/rand"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -39,7 +40,7 @@ func (s *story) tryRepo(flags ...string) (output string, passed bool) {
 func neverReached(t *testing.T, reg *registry.Server) {
 	t.Helper()
 	for _, r := range reg.Requests() {
-		if r.Host != registry.Host || r.Method != "GET" {
+		if r.Host != registry.Host || r.Method != http.MethodGet {
 			t.Errorf("a jail got this through: %+v", r)
 		}
 	}
