@@ -2,12 +2,14 @@ package e2e_test
 
 import (
 	"bytes"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"image"
 	"image/gif"
 	"image/jpeg"
 	"image/png"
+	"net/http"
 	"os"
 	"os/exec"
 	"slices"
@@ -124,7 +126,13 @@ func TestLFS(t *testing.T) {
 		"example.txt": fakegithub.LFSPointer("an example that LFS does not track"),
 	}})
 
-	pull := s.fix()
+	s.GitHub.Traffic.On(fakegithub.LFSUpload).Fail(1, http.StatusForbidden)
+	s.command("/agent recut")
+	contains(t, "the status comment", s.awaitEnd(s.issue, 1), "`data/added.bin` could not be uploaded, so nothing was pushed.")
+	equal(t, "the branches after a refused upload", len(s.repo.Branches()), 1)
+	s.command("/agent retry")
+	s.awaitComment(s.issue, "**Done.**")
+	pull := s.onlyPull()
 	contains(t, "the checkout", s.printed(), kept+before+"status:[]")
 	for what, text := range map[string]string{"the status comment": s.awaitEnd(s.issue, 1), "the prompt": s.turns()[0].Prompt} {
 		contains(t, what, text, "`data/huge.bin`: The operator's `assets.lfs_file_size`", "`data/lost.bin`: The LFS server does not have the content.")
@@ -143,15 +151,18 @@ func TestLFS(t *testing.T) {
 	equal(t, "downloads, of four objects in two checkouts", s.GitHub.Traffic.Count(fakegithub.LFSDownload), 4)
 }
 
-func TestLFSOffGitHubIsLeftOutAndNamed(t *testing.T) {
+func TestAssetsOfATaskFileOffGitHub(t *testing.T) {
 	s := begin(t, scene{noServer: true, script: model.Always(edits(`echo raw > new.bin; `+fixSum, "Add")...),
 		repo: fakegithub.RepoOptions{Files: fakegithub.Files{".gitattributes": lfsRule, "old.bin": fakegithub.LFSPointer("old")}}})
 	dir := t.TempDir() + "/project"
 	s.localGit("clone", "-q", "--bare", s.repo.Dir, dir)
-	out, err := s.Command(t.Context(), s.runArgs(dir, `"baseBranch": "main"`)...).CombinedOutput()
+	images := fmt.Sprintf(`"images": [{"name": "../sketch", "dataBase64": %q}]`, base64.StdEncoding.EncodeToString([]byte(s.picture("jpeg"))))
+	out, err := s.Command(t.Context(), s.runArgs(dir, images)...).CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
+	equal(t, "the images that the model saw", s.turns()[0].Images, 1)
+	contains(t, "the prompt", s.turns()[0].Prompt, "`../sketch`, saved as `/task/.moltenhub-attachments/image-1.jpg`")
 	contains(t, "the output", string(out), "old.bin", "new.bin", "LFS content is uploaded only to GitHub")
 	equal(t, "the change", s.localGit("-C", dir, "diff", "--name-only", "main", "moltenhub-fix-the-sum"), "sum.sh\n")
 }
