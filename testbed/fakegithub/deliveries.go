@@ -32,7 +32,7 @@ type loggedAttempt struct {
 // deliveryLog returns the attempts that have ended, newest first. One that was
 // dropped shows as a failure to connect.
 func (s *Server) deliveryLog() (log []loggedAttempt) {
-	for i, d := range slices.Backward(s.Webhooks.Deliveries()) {
+	for i, d := range slices.Backward(s.Webhooks.Deliveries()[s.registration.earlier:]) {
 		status := "failed to connect to host"
 		switch {
 		case d.State == webhook.Pending, d.State == webhook.Held:

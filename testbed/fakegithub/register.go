@@ -32,13 +32,14 @@ type Manifest struct {
 type registration struct {
 	manifest    Manifest
 	state, code string
+	earlier     int // deliveries from before the App existed
 }
 
 // Unregister takes the fake back to before the App was installed, for a story
 // that creates and installs it through GitHub's pages.
 func (s *Server) Unregister() {
 	defer s.write()()
-	s.installation.deleted = true
+	s.installation.deleted, s.registration.earlier = true, len(s.Webhooks.Deliveries())
 }
 
 // Manifest returns the last manifest that was accepted. Deliveries do not go to
@@ -67,7 +68,7 @@ func (s *Server) serveRegistration(w http.ResponseWriter, r *http.Request) bool 
 			http.Error(w, "Invalid GitHub App configuration: "+err.Error(), http.StatusUnprocessableEntity)
 			break
 		}
-		*flow = registration{manifest: manifest, state: r.URL.Query().Get("state")}
+		flow.manifest, flow.state = manifest, r.URL.Query().Get("state")
 		confirm("/settings/apps", "Create GitHub App")
 	case "POST /settings/apps":
 		flow.code = rand.Text()

@@ -73,10 +73,10 @@ func (s *Server) CreateRepo(opts RepoOptions) (*Repo, error) {
 	if opts.Name == "" || s.findRepo(s.Org.Login, opts.Name) != nil {
 		return nil, fmt.Errorf("create repository %q: the name is empty or taken", opts.Name)
 	}
-	fullName := s.Org.Login + "/" + opts.Name
+	id, fullName := s.nextID(), s.Org.Login+"/"+opts.Name
 	r := &Repo{
-		ID: s.nextID(), Name: opts.Name, FullName: fullName, DefaultBranch: cmp.Or(opts.DefaultBranch, "main"),
-		CloneURL: s.WebURL + "/" + fullName + ".git", Dir: filepath.Join(s.dir, "repos", fullName+".git"),
+		ID: id, Name: opts.Name, FullName: fullName, DefaultBranch: cmp.Or(opts.DefaultBranch, "main"),
+		CloneURL: s.WebURL + "/" + fullName + ".git", Dir: filepath.Join(s.dir, "repos", fmt.Sprint(id), fullName+".git"),
 		s: s, private: !opts.Public, noDrafts: opts.NoDrafts,
 		roles: map[*User]Role{}, branches: map[string]string{}, commits: map[string]gitrepo.Commit{},
 		protections: map[string]Protection{}, labels: map[string]int64{}, comments: map[int64]*Comment{},
