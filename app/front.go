@@ -15,7 +15,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/app/metrics"
 	"github.com/moltenhub-app/moltenhub/app/web"
 	"github.com/moltenhub-app/moltenhub/handlers"
-	"github.com/moltenhub-app/moltenhub/handlers/inbox"
+	"github.com/moltenhub-app/moltenhub/runner/fleet"
 )
 
 const (
@@ -34,23 +34,27 @@ func (p *parts) gate() (*auth.Gate, error) {
 	return auth.New(opts)
 }
 
-// front returns the handler of every route but the webhook: the health checks,
-// the login, the dashboard, the API, the metrics, and the routes in more. When
+// frontDoor serves every route but the webhook: the health checks, the login,
+// the dashboard, the API and the metrics.
+type frontDoor struct {
+	http.Handler
+	metrics *metrics.Metrics
+	table   []auth.Route
+}
+
+// front returns the front door, with the routes in more besides its own. When
 // ctx ends, the server is no longer ready and its streams close.
-func (p *parts) front(ctx context.Context, hooks *handlers.Handlers, more ...auth.Route) (http.Handler, error) {
+func (p *parts) front(ctx context.Context, hooks *handlers.Handlers, more ...auth.Route) (*frontDoor, error) {
 	gate, err := p.gate()
 	if err != nil {
 		return nil, exitError{err, exitConfig}
 	}
-	measures := metrics.New(p.Store, hooks.Inbox(), metricsAge)
-	return measures.Measure(gate.Handler(slices.Concat(p.routes(ctx, hooks.Inbox(), measures), more)...)), nil
-}
-
-// routes is the route table, besides the gate's own entries.
-func (p *parts) routes(ctx context.Context, deliveries *inbox.Inbox, measures *metrics.Metrics) []auth.Route {
-	state := board.New(p.Store, p.runner, deliveries)
+	state := board.New(p.Store, p.runner, hooks.Inbox(), fleet.New(p.db))
 	dashboard := &web.Dashboard{Board: state, GitHubURL: strings.TrimRight(p.config.GitHub.WebURL, "/"), Tier: cmp.Or(p.config.Sandbox.Tier, 2)}
-	return slices.Concat(p.health(ctx), dashboard.Routes(ctx), api.Routes(state), api.LimitRoutes(p.runner), []auth.Route{measures.Route()})
+	f := &frontDoor{metrics: metrics.New(p.Store, hooks.Inbox(), metricsAge)}
+	f.table = slices.Concat(p.health(ctx), dashboard.Routes(ctx), api.Routes(state), api.LimitRoutes(p.runner), []auth.Route{f.metrics.Route()}, more)
+	f.Handler = f.metrics.Measure(gate.Handler(f.table...))
+	return f, nil
 }
 
 func (p *parts) health(ctx context.Context) []auth.Route {

@@ -154,7 +154,7 @@ func (p *parts) serve(ctx context.Context, door *door) error {
 	if err != nil {
 		return err
 	}
-	door.open(ctx, hooks.Hook(p.queue), front)
+	door.open(ctx, front.metrics.Measure(hooks.Hook(p.queue)), front)
 	if variable, key := cfg.ModelKey(); key == "" {
 		zerolog.Ctx(ctx).Warn().Msgf("there is no model key, so every task will fail: set %s, or give one at %s", variable, onboard.Path)
 	}

@@ -26,9 +26,6 @@ import (
 // Lane is the queue lane whose worker is [Handlers.Work].
 const Lane = inbox.Lane
 
-// ErrNoDelivery is what [Handlers.Delivery] returns for an unknown GUID.
-var ErrNoDelivery = inbox.ErrNotFound
-
 // Runner is what the handlers need of the pipeline.
 type Runner interface {
 	Submit(context.Context, task.Request) (task.Receipt, error)
@@ -86,11 +83,6 @@ func (h *Handlers) Work(ctx context.Context, lease *queue.Lease) (queue.Next, er
 
 // Inbox returns the record of deliveries.
 func (h *Handlers) Inbox() *inbox.Inbox { return h.inbox }
-
-// Delivery returns what became of a delivery.
-func (h *Handlers) Delivery(ctx context.Context, guid string) (inbox.Delivery, error) {
-	return h.inbox.Find(ctx, guid)
-}
 
 // Prune forgets handled deliveries that arrived before the given time. GitHub
 // can redeliver for up to seven days.

@@ -28,6 +28,8 @@ func Routes(b *board.Board) []auth.Route {
 		route("POST /api/tasks/{id}/retry", b.WithTask(a.act(board.Task.Retry))),
 		route("GET /api/deliveries", a.deliveries),
 		route("GET /api/deliveries/{guid}", a.delivery),
+		route("GET /api/repositories", a.repos),
+		route("GET /api/repositories/{repo}", a.repo),
 	}
 }
 

@@ -9,6 +9,7 @@ package board
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"net/url"
 	"slices"
@@ -19,6 +20,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/app/auth"
 	"github.com/moltenhub-app/moltenhub/handlers/inbox"
 	"github.com/moltenhub-app/moltenhub/runner"
+	"github.com/moltenhub-app/moltenhub/runner/fleet"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 )
 
@@ -33,11 +35,12 @@ type Board struct {
 	store  *store.Store
 	runner *runner.Runner
 	inbox  *inbox.Inbox
+	fleet  *fleet.Fleet
 }
 
 // New returns a Board.
-func New(store *store.Store, runner *runner.Runner, inbox *inbox.Inbox) *Board {
-	return &Board{store: store, runner: runner, inbox: inbox}
+func New(store *store.Store, runner *runner.Runner, inbox *inbox.Inbox, fleet *fleet.Fleet) *Board {
+	return &Board{store: store, runner: runner, inbox: inbox, fleet: fleet}
 }
 
 // Page is a part of a list.
@@ -87,11 +90,11 @@ func (b *Board) scope(ctx context.Context, name string) ([]int64, error) {
 	if name = strings.TrimSpace(name); name == "" {
 		return viewer.Repos(), nil
 	}
-	repo, err := b.repoNamed(ctx, name)
-	if err != nil || repo == 0 || !viewer.CanRead(repo) {
-		return []int64{}, err
+	repo, err := b.fleet.Named(ctx, name)
+	if errors.Is(err, fleet.ErrNotFound) || !viewer.CanRead(repo.ID) {
+		return []int64{}, nil
 	}
-	return []int64{repo}, nil
+	return []int64{repo.ID}, err
 }
 
 func invalid(format string, args ...any) error {

@@ -143,4 +143,6 @@ func (v taskView) steps() []step {
 	return steps
 }
 
+func first[T any](items []T, n int) []T { return items[:min(len(items), n)] }
+
 func latest[T any](items []T, n int) []T { return items[max(0, len(items)-n):] }

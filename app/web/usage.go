@@ -67,25 +67,25 @@ func (d *Dashboard) usage(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	first := time.Now().UTC().AddDate(0, 0, 1-int(days))
-	used, err := d.Board.Usage(r.Context(), first, query.Get("repository"))
+	start := time.Now().UTC().AddDate(0, 0, 1-int(days))
+	used, err := d.Board.Usage(r.Context(), start, query.Get("repository"))
 	if err != nil {
 		return err
 	}
-	pulls, err := d.Board.Pulls(r.Context(), first, query.Get("repository"))
+	pulls, err := d.Board.Pulls(r.Context(), start, query.Get("repository"))
 	if err != nil {
 		return err
 	}
-	p := sum(first, int(days), used, pulls)
+	p := sum(start, int(days), used, pulls)
 	p.Query = query
 	return ui.Render(w, r, http.StatusOK, usagePage(p))
 }
 
-func sum(first time.Time, days int, used []spend.Day, pulls []store.PullCount) period {
+func sum(start time.Time, days int, used []spend.Day, pulls []store.PullCount) period {
 	p := period{Days: make([]tally, days)}
 	byDay, byRepo := map[string]*tally{}, map[string]tally{}
 	for i := range p.Days {
-		p.Days[i].Name = first.AddDate(0, 0, i).Format(time.DateOnly)
+		p.Days[i].Name = start.AddDate(0, 0, i).Format(time.DateOnly)
 		byDay[p.Days[i].Name] = &p.Days[i]
 	}
 	for _, entry := range used {

@@ -668,7 +668,7 @@ func ranking(p period) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		for _, repo := range p.Repos[:min(len(p.Repos), maxRanked)] {
+		for _, repo := range first(p.Repos, maxRanked) {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 38, "<li><div class=\"bar\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -44,6 +44,8 @@ func (d *Dashboard) Routes(life context.Context) []auth.Route {
 		route("POST /tasks/{id}/retry", d.Board.WithTask(act(board.Task.Retry))),
 		route("GET /deliveries", d.deliveries),
 		route("GET /live/deliveries", stream(life, d.followDeliveries)),
+		route("GET /repositories", d.repos),
+		route("GET /repositories/{repo}", d.repo),
 		route("GET /usage", d.usage),
 	}
 }

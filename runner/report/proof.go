@@ -55,14 +55,14 @@ func Proof(r *proof.Report, head string) string {
 		shared = "What fails both with and without the change is the environment's fault or was there before, so no repair was tried. The change does not mend it."
 	}
 	return paragraphs("### Proof", verdict, shared,
-		section("Tests, as the server ran them", telling(r.Findings), maxListedFindings, proofLine),
+		section("Tests, as the server ran them", Telling(r.Findings), maxListedFindings, ProofLine),
 		section("Deleted tests", r.Weakened.Deleted, maxListed, testName),
 		section("Newly skipped tests", r.Weakened.Skipped, maxListed, testName),
 		trials(r, slices.Concat(r.Suites, r.Checks), maxTrials))
 }
 
-// telling puts the tests that say nothing about the change last, where a long list is cut.
-func telling(findings []proof.Finding) []proof.Finding {
+// Telling puts the tests that say nothing about the change last, where a long list is cut.
+func Telling(findings []proof.Finding) []proof.Finding {
 	rank := func(f proof.Finding) int {
 		return -slices.Index([]proof.Status{proof.ShowsByLoading, proof.Shows, proof.Skipped, proof.FailsOnBoth, proof.Fails}, f.Status)
 	}
@@ -82,7 +82,8 @@ func testName(t proof.Test) string {
 	return quoted(t.Name) + " in " + quoted(t.Path)
 }
 
-func proofLine(f proof.Finding) string {
+// ProofLine says what became of a test.
+func ProofLine(f proof.Finding) string {
 	return testName(f.Test) + " " + map[proof.Status]string{
 		proof.Shows:          "fails on the base and passes on the head.",
 		proof.ShowsByLoading: "passes on the head. On the base it fails only because it does not compile or load.",
