@@ -102,7 +102,7 @@ func (w *world) lastRequest() (request task.Request) {
 }
 
 func (w *world) outcome(guid string) inbox.Outcome {
-	return must(w.handlers.Delivery(w.t.Context(), guid)).Outcome
+	return must(w.handlers.Inbox().Find(w.t.Context(), guid)).Outcome
 }
 
 func (w *world) signed(event, guid string, body []byte) *http.Request {
