@@ -113,7 +113,7 @@ func (g *Gate) Handler(routes ...Route) http.Handler {
 			r.Body = http.MaxBytesReader(w, r.Body, maxBody)
 			r, err := g.admit(r, route.For)
 			switch {
-			case carriesToken(r):
+			case carriesToken(r, route.For):
 				err = g.followLink(w, r)
 			case err == nil:
 				err = route.Handle(w, r)

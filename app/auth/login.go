@@ -55,8 +55,11 @@ func (g *Gate) renderLogin(w http.ResponseWriter, r *http.Request, status int, n
 	return ui.Render(w, r, status, loginPage(local(next), withGitHub, complaint))
 }
 
-func carriesToken(r *http.Request) bool {
-	return r.Method == http.MethodGet && !strings.HasPrefix(r.URL.Path, "/api/") && r.URL.Query().Has("token")
+// carriesToken reports whether a request is a link that logs the admin in. The
+// health checks are no way in, since they are also on the port that GitHub reaches.
+func carriesToken(r *http.Request, audience Audience) bool {
+	isPage := r.URL.Path == "/login" || audience != Anyone && !strings.HasPrefix(r.URL.Path, "/api/")
+	return r.Method == http.MethodGet && isPage && r.URL.Query().Has("token")
 }
 
 // followLink takes the token out of the address, and so out of the history.
