@@ -138,7 +138,8 @@ func (g *Gate) admit(r *http.Request, audience Audience) (*http.Request, error) 
 	if err != nil {
 		return r, err
 	}
-	r = r.WithContext(ui.WithAccount(context.WithValue(r.Context(), viewerKey{}, viewer), viewer.Name()))
+	ctx := context.WithValue(r.Context(), viewerKey{}, viewer)
+	r = r.WithContext(ui.WithAccount(ctx, ui.Account{Name: viewer.Name(), Admin: viewer.Admin}))
 	if audience == AdminOnly && !viewer.Admin {
 		return r, Refuse(http.StatusForbidden, "Only the admin can see this.")
 	}

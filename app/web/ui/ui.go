@@ -73,20 +73,30 @@ const (
 // Link is an entry in a row of tabs.
 type Link struct{ Path, Label string }
 
-func sections() []Link {
-	return []Link{{"/", "Tasks"}, {"/deliveries", "Deliveries"}, {"/repositories", "Repositories"}, {"/usage", "Usage"}}
+func sections(who Account) []Link {
+	links := []Link{{"/", "Tasks"}, {"/deliveries", "Deliveries"}, {"/repositories", "Repositories"}, {"/usage", "Usage"}}
+	if who.Admin {
+		links = append(links, Link{"/setup", "Set-up"})
+	}
+	return links
 }
 
 type accountKey struct{}
 
-// WithAccount tells the layout who is signed in.
-func WithAccount(ctx context.Context, name string) context.Context {
-	return context.WithValue(ctx, accountKey{}, name)
+// Account is whoever is signed in.
+type Account struct {
+	Name  string
+	Admin bool
 }
 
-func account(ctx context.Context) string {
-	name, _ := ctx.Value(accountKey{}).(string)
-	return name
+// WithAccount tells the layout who is signed in.
+func WithAccount(ctx context.Context, who Account) context.Context {
+	return context.WithValue(ctx, accountKey{}, who)
+}
+
+func account(ctx context.Context) Account {
+	who, _ := ctx.Value(accountKey{}).(Account)
+	return who
 }
 
 // Render sends a page, whole or not at all.
