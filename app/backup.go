@@ -10,6 +10,7 @@ import (
 
 	"github.com/moltenhub-app/moltenhub/app/config"
 	"github.com/moltenhub-app/moltenhub/runner/database"
+	"github.com/moltenhub-app/moltenhub/runner/vault"
 )
 
 type backupCommand struct {
@@ -37,7 +38,7 @@ func (c *backupCommand) Run(ctx context.Context) error {
 
 // fill copies what cannot be made again. Mirrors, caches and workspaces can.
 func (c *backupCommand) fill(ctx context.Context, cfg config.Config) error {
-	for _, name := range []string{config.StoredFile, adminTokenFile} {
+	for _, name := range []string{config.StoredFile, adminTokenFile, vault.KeyFile} {
 		content, err := os.ReadFile(filepath.Join(cfg.DataDir, name))
 		if errors.Is(err, fs.ErrNotExist) {
 			continue

@@ -31,6 +31,24 @@ func (p progress) failures() (n int) {
 	return n
 }
 
+// rows returns the results for the page: failures first, and all that passed
+// under one name as one.
+func (p progress) rows() []doctor.Result {
+	var failed, others []doctor.Result
+	for _, result := range p.Results {
+		same := slices.IndexFunc(others, func(r doctor.Result) bool { return r.Name == result.Name && r.State == doctor.OK })
+		switch {
+		case result.State == doctor.Fail:
+			failed = append(failed, result)
+		case result.State == doctor.OK && same >= 0:
+			others[same].Detail += "; " + result.Detail
+		default:
+			others = append(others, result)
+		}
+	}
+	return append(failed, others...)
+}
+
 // examine passes on the doctor's results, as each is known.
 func (p *pages) examine(ctx context.Context, live bool, see func(doctor.Result) error) error {
 	for result := range doctor.Examine(ctx, p.patient(), live) {

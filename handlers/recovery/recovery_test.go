@@ -92,7 +92,7 @@ func TestPasses(t *testing.T) {
 		if fetched := gh.Traffic.Count(payloads); fetched != 5 || resyncs != 1 {
 			t.Errorf("got %d requests for payloads and %d resyncs, want 5 and 1", fetched, resyncs)
 		}
-		if d, err := hooks.Delivery(ctx, chatter); err != nil || d.State != inbox.Ignored {
+		if d, err := hooks.Inbox().Find(ctx, chatter); err != nil || d.State != inbox.Ignored {
 			t.Errorf("the comment without a command is %q, %v; want it ignored", d.State, err)
 		}
 		if problems := gh.Problems(); len(problems) > 0 {

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
+	"github.com/moltenhub-app/moltenhub/testbed/model"
 	"github.com/moltenhub-app/moltenhub/testbed/stage"
 )
 
@@ -155,8 +156,9 @@ func TestFirstStartOnEnterpriseServer(t *testing.T) {
 }
 
 func TestSetUpPageYieldsToTheEnvironment(t *testing.T) {
-	s := begin(t, scene{})
+	s := begin(t, scene{script: model.Always(model.Say("ready"))})
 	admin := s.surfer().visit("/setup?token="+s.AdminToken, nil)
 	admin.sees(http.StatusOK, "The key comes from <code>OPENAI_API_KEY</code>")
 	admin.visit("/setup/key", url.Values{"key": {"dummy-other"}}).sees(http.StatusConflict, "OPENAI_API_KEY is set")
+	admin.visit("/setup/checks", url.Values{"live": {"1"}}).sees(http.StatusOK, "it answered")
 }
