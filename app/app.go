@@ -17,11 +17,12 @@ import (
 )
 
 type commands struct {
-	Serve   serveCommand   `cmd:"" help:"Run the GitHub App."`
-	Run     runCommand     `cmd:"" help:"Run one task, with no server."`
-	Doctor  doctorCommand  `cmd:"" help:"Check the settings, tools, credentials and sandbox."`
-	Backup  backupCommand  `cmd:"" help:"Copy the database and the credentials, also while the server runs."`
-	Explain explainCommand `cmd:"" help:"Say what a webhook delivery asks for, offline."`
+	Serve     serveCommand     `cmd:"" help:"Run the GitHub App."`
+	Run       runCommand       `cmd:"" help:"Run one task, with no server."`
+	Multiplex multiplexCommand `cmd:"" help:"Run several tasks, with no server."`
+	Doctor    doctorCommand    `cmd:"" help:"Check the settings, tools, credentials and sandbox."`
+	Backup    backupCommand    `cmd:"" help:"Copy the database and the credentials, also while the server runs."`
+	Explain   explainCommand   `cmd:"" help:"Say what a webhook delivery asks for, offline."`
 
 	Version kong.VersionFlag `help:"Print the version."`
 }

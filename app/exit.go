@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/moltenhub-app/moltenhub/app/progress"
+	"github.com/moltenhub-app/moltenhub/app/taskfile"
 	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 )
@@ -33,6 +34,17 @@ type exitError struct {
 }
 
 func (e exitError) Unwrap() error { return e.error }
+
+// refusalCode returns the code for a task file that no request could be made of.
+func refusalCode(err error) int {
+	if _, invalid := errors.AsType[taskfile.Invalid](err); invalid {
+		return exitConfig
+	}
+	if failure.Is(err, failure.Credentials) {
+		return exitAuth
+	}
+	return exitClone
+}
 
 // exitCode returns the code for a task that has ended.
 func exitCode(t *task.Task) int {

@@ -5,68 +5,107 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"time"
 
+	"github.com/sourcegraph/conc/iter"
 	"github.com/sourcegraph/conc/pool"
 
+	"github.com/moltenhub-app/moltenhub/app/config"
 	"github.com/moltenhub-app/moltenhub/app/progress"
 	"github.com/moltenhub-app/moltenhub/app/taskfile"
 	"github.com/moltenhub-app/moltenhub/app/textfile"
-	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 )
 
+// checksPoll is the pause between two looks at CI where no webhook comes.
+const checksPoll = 5 * time.Second
+
 type runCommand struct {
 	Config   string `required:"" help:"The task file." placeholder:"TASK.json"`
-	Settings string `help:"The settings file. Default: $$MOLTENHUB_CONFIG, else ./config.yml." placeholder:"FILE"`
+	Settings string `help:"The settings file. Default: $$MOLTENHUB_CONFIG, else none." placeholder:"FILE"`
 }
 
 func (c *runCommand) Run(ctx context.Context) error {
-	printer := progress.New(os.Stdout, os.Stderr)
-	err := c.run(ctx, printer)
-	if err == nil || errors.Is(err, errReported) {
-		return err
-	}
-	printer.Refusal(err)
-	exit, ok := errors.AsType[exitError](err)
-	switch {
-	case ctx.Err() != nil:
-		exit.code = exitInterrupted
-	case !ok:
-		exit.code = exitOther
-	}
-	return exitError{errReported, exit.code}
+	return batch{settings: c.Settings, errands: []*errand{{path: c.Config, printer: progress.New(os.Stdout, os.Stderr)}}}.run(ctx)
 }
 
-func (c *runCommand) run(ctx context.Context, printer *progress.Printer) error {
-	data, err := textfile.Read(c.Config, taskfile.MaxSize)
-	if err != nil {
-		return exitError{err, exitConfig}
+// batch is task files that are run to their end without a server.
+type batch struct {
+	settings string
+	parallel int // 0 leaves it to the settings
+	errands  []*errand
+}
+
+// errand is one task file, and what became of it.
+type errand struct {
+	path    string
+	printer *progress.Printer
+	file    taskfile.File
+	ended   bool
+	code    int
+}
+
+// run returns the exit code of the first errand that did not succeed.
+func (b batch) run(ctx context.Context) error {
+	var sound []*errand
+	for _, e := range b.errands {
+		if err := e.read(); err != nil {
+			e.refuse(ctx, err)
+		} else {
+			sound = append(sound, e)
+		}
 	}
-	file, err := taskfile.Parse(data)
-	if err != nil {
-		return exitError{fmt.Errorf("%s: %w", c.Config, err), exitConfig}
+	if len(sound) > 0 {
+		if err := b.work(ctx, sound); err != nil {
+			for _, e := range sound {
+				e.refuse(ctx, err)
+			}
+		}
 	}
-	cfg, err := loadConfig(c.Settings)
+	for _, e := range b.errands {
+		if e.code != 0 {
+			return exitError{errReported, e.code}
+		}
+	}
+	return nil
+}
+
+// config returns the settings. The working directory may be a stranger's
+// checkout, whose config.yml could send the tokens elsewhere, so that is not read.
+func (b batch) config() (config.Config, error) {
+	cfg, err := config.LoadNamed(b.settings)
+	if err != nil {
+		return cfg, exitError{err, exitConfig}
+	}
+	if cfg.LogLevel == "info" {
+		cfg.LogLevel = "warn" // keeps the detail behind a failure; the progress says the rest
+	}
+	if b.parallel > 0 {
+		cfg.Tasks.Parallel = b.parallel
+	}
+	// No webhook comes here, and the tasks must not mix with a server's.
+	cfg.DatabaseURL, cfg.Server.PublicURL, cfg.Workspaces.Guest = "", "", true
+	cfg.Tasks.Poll = min(cfg.Tasks.Poll, checksPoll)
+	return cfg, nil
+}
+
+// work runs the queue until each errand has ended.
+func (b batch) work(interrupt context.Context, errands []*errand) error {
+	cfg, err := b.config()
 	if err != nil {
 		return err
 	}
 	if cfg.OpenAI.APIKey == "" {
 		return exitError{errors.New("OPENAI_API_KEY is not set"), exitAuth}
 	}
-	if cfg.LogLevel == "info" {
-		cfg.LogLevel = "warn" // keeps the detail behind a failure; the progress says the rest
-	}
-	ctx = withLogger(ctx, cfg.LogLevel)
-
-	// No webhook comes here, and the task must not mix with a server's.
-	cfg.DatabaseURL, cfg.Server.PublicURL, cfg.Tasks.Poll = "", "", min(cfg.Tasks.Poll, 5*time.Second)
+	interrupt = withLogger(interrupt, cfg.LogLevel)
 	dbDir, err := os.MkdirTemp("", "moltenhub-run-")
 	if err != nil {
 		return exitError{err, exitWorkspace}
 	}
 	defer os.RemoveAll(dbDir)
-	p, err := assemble(ctx, cfg, dbDir)
+	p, err := assemble(interrupt, cfg, dbDir)
 	if err != nil {
 		return err
 	}
@@ -74,14 +113,61 @@ func (c *runCommand) run(ctx context.Context, printer *progress.Printer) error {
 	if err := p.openQueue(nil, 0); err != nil {
 		return err
 	}
-	request, err := p.resolver().Request(ctx, file, taskfile.Caller{Source: task.FromCLI, Admin: true})
-	if failure.Is(err, failure.Credentials) {
-		return exitError{err, exitAuth}
-	} else if err != nil {
-		return exitError{err, exitClone}
-	}
 
-	t, err := p.runToEnd(ctx, request, printer)
+	ctx, finish := context.WithCancel(context.WithoutCancel(interrupt))
+	defer finish()
+	all := pool.New().WithContext(ctx).WithCancelOnError()
+	all.Go(func(ctx context.Context) error { return p.work(ctx) })
+	all.Go(func(ctx context.Context) error {
+		defer finish()
+		iter.Iterator[*errand]{MaxGoroutines: len(errands)}.ForEach(errands, func(e **errand) {
+			// If the queue has failed, its error is the one to report.
+			if err := (*e).run(ctx, interrupt, p); err != nil && ctx.Err() == nil {
+				(*e).refuse(interrupt, err)
+			}
+		})
+		return nil
+	})
+	return all.Wait()
+}
+
+func (e *errand) read() error {
+	data, err := textfile.Read(e.path, taskfile.MaxSize)
+	if err != nil {
+		return exitError{err, exitConfig}
+	}
+	if e.file, err = taskfile.Parse(data); err != nil {
+		return exitError{fmt.Errorf("%s: %w", e.path, err), exitConfig}
+	}
+	if command := e.file.AgentCommand; command != "" {
+		if _, err := exec.LookPath(command); err != nil {
+			return exitError{fmt.Errorf("agentCommand: %w", err), exitMissingTool}
+		}
+	}
+	return nil
+}
+
+// run submits the task and follows it to its end. An interruption stops it
+// like any other stop, so that GitHub shows that too.
+func (e *errand) run(ctx, interrupt context.Context, p *parts) error {
+	request, err := p.resolver().Request(interrupt, e.file, taskfile.Caller{Source: task.FromCLI, Admin: true})
+	if err != nil {
+		return exitError{err, refusalCode(err)}
+	}
+	receipt, err := p.runner.Submit(ctx, request)
+	if err != nil {
+		return err
+	}
+	err = p.runner.Follow(interrupt, receipt.TaskID, 0, e.printer.See)
+	if interrupt.Err() != nil {
+		if _, err = p.runner.Stop(ctx, task.Selector{ID: receipt.TaskID}, "It was interrupted."); err == nil {
+			err = p.runner.Follow(ctx, receipt.TaskID, e.printer.Seen(), e.printer.See)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	t, err := p.Store.Task(ctx, receipt.TaskID)
 	if err != nil {
 		return err
 	}
@@ -89,40 +175,23 @@ func (c *runCommand) run(ctx context.Context, printer *progress.Printer) error {
 	if w, ok := p.Workspaces.Find(t.Workspace); ok {
 		kept = w.Dir()
 	}
-	printer.Summary(t, kept)
-	if code := exitCode(t); code != 0 {
-		return exitError{errReported, code}
-	}
+	e.ended, e.code = true, exitCode(t)
+	e.printer.Summary(t, kept)
 	return nil
 }
 
-// runToEnd works the queue until a request's task has ended. An interruption
-// stops the task like any other stop, so that GitHub shows it too.
-func (p *parts) runToEnd(interrupt context.Context, request task.Request, printer *progress.Printer) (*task.Task, error) {
-	ctx, finish := context.WithCancel(context.WithoutCancel(interrupt))
-	defer finish()
-	receipt, err := p.runner.Submit(ctx, request)
-	if err != nil {
-		return nil, err
+// refuse ends an errand whose task could not be run.
+func (e *errand) refuse(interrupt context.Context, err error) {
+	if e.ended {
+		return
 	}
-	all := pool.New().WithContext(ctx).WithCancelOnError()
-	all.Go(func(ctx context.Context) error { return p.work(ctx) })
-	all.Go(func(ctx context.Context) error {
-		defer finish()
-		return p.runner.Follow(ctx, receipt.TaskID, 0, printer.See)
-	})
-	all.Go(func(ctx context.Context) (err error) {
-		select {
-		case <-interrupt.Done():
-			_, err = p.runner.Stop(ctx, task.Selector{ID: receipt.TaskID}, "It was interrupted.")
-		case <-ctx.Done():
-		}
-		return err
-	})
-	if err := all.Wait(); err != nil {
-		return nil, err
+	e.ended, e.code = true, exitOther
+	if interrupt.Err() != nil {
+		e.code = exitInterrupted
+	} else if exit, ok := errors.AsType[exitError](err); ok {
+		e.code = exit.code
 	}
-	return p.Store.Task(context.WithoutCancel(ctx), receipt.TaskID)
+	e.printer.Refusal(err)
 }
 
 // resolver returns what every front door that takes task files makes requests with.

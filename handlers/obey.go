@@ -3,6 +3,7 @@ package handlers
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	"github.com/moltenhub-app/moltenhub/handlers/command"
 	"github.com/moltenhub-app/moltenhub/runner/failure"
@@ -46,23 +47,33 @@ func (h *Handlers) obey(ctx context.Context, d *decision) (taskID string, err er
 	case Retry:
 		receipt, err := h.runner.Retry(ctx, which, d.order)
 		return receipt.TaskID, err
-	case Task:
-		name, _ := command.CutWord(d.order.Text)
-		return "", failure.New(failure.User, "No library task has the name "+markdown.Code(markdown.Line(name, 100))+".",
-			"Say what you want done with `/agent <instruction>`.")
 	default:
 		return h.submit(ctx, d)
 	}
 }
 
 func (h *Handlers) submit(ctx context.Context, d *decision) (taskID string, err error) {
-	if d.action == Review && !d.subject.IsPull {
-		return "", failure.New(failure.User, "Only a pull request can be reviewed.", "Ask on the pull request, or use `/agent ask <question>` here.")
-	}
-	receipt, err := h.runner.Submit(ctx, task.Request{
+	req := task.Request{
 		Kind: task.Kind(d.action), Source: task.FromGitHub, Order: d.order, Subject: d.subject,
 		Targets: []task.Location{{GitHub: d.repo}}, Level: d.level,
-	})
+	}
+	if d.action == Task {
+		var name string
+		name, req.Order.Text = command.CutWord(d.order.Text)
+		named, err := h.library.Find(strings.Trim(name, "`"))
+		if err != nil {
+			return "", err
+		}
+		req = named.Apply(req)
+	}
+	switch {
+	case d.subject.IsPull:
+	case req.Kind == task.Review:
+		return "", failure.New(failure.User, "Only a pull request can be reviewed.", "Ask on the pull request, or use `/agent ask <question>` here.")
+	case req.Targets[0].Reuse:
+		return "", failure.New(failure.User, "This library task works on a pull request.", "Give the command there.")
+	}
+	receipt, err := h.runner.Submit(ctx, req)
 	return receipt.TaskID, err
 }
 

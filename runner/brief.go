@@ -163,25 +163,38 @@ func recollect(earlier []*task.Task) []prompt.Earlier {
 	return said
 }
 
-// guide reads a target's AGENTS.md files, from its root down to the working
-// directory. They come from the default branch, never from a pull request.
+// guide reads what a target's maintainers tell every agent.
 func (r *run) guide(ctx context.Context, target *task.Target, checkout string) (prompt.Guide, error) {
+	guide := prompt.Guide{Path: checkout, Commit: target.Trusted, Extra: target.Settings.Agent.Instructions}
+	work := together(ctx)
+	for name, text := range map[string]*string{"AGENTS.md": &guide.Text, "BACKPRESSURE.md": &guide.Criteria} {
+		work.Go(func(ctx context.Context) (err error) {
+			*text, err = r.readDown(ctx, target, name)
+			return err
+		})
+	}
+	err := work.Wait()
+	return guide, err
+}
+
+// readDown joins the files of one name from a target's root down to the working
+// directory. They come from the default branch, never from a pull request.
+func (r *run) readDown(ctx context.Context, target *task.Target, name string) (string, error) {
 	var texts []string
 	for dir := path.Clean(target.Subdir); ; dir = path.Dir(dir) {
-		data, err := r.mirror(target).ReadFile(ctx, target.Trusted, path.Join(dir, "AGENTS.md"))
+		data, err := r.mirror(target).ReadFile(ctx, target.Trusted, path.Join(dir, name))
 		if err == nil {
 			data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 		}
 		if err == nil {
 			texts = slices.Insert(texts, 0, markdown.Cut(string(data), maxGuide))
 		} else if !errors.Is(err, fs.ErrNotExist) {
-			return prompt.Guide{}, err
+			return "", err
 		}
 		if dir == "." {
-			break
+			return strings.TrimSpace(strings.Join(texts, "\n\n")), nil
 		}
 	}
-	return prompt.Guide{Path: checkout, Commit: target.Trusted, Text: strings.TrimSpace(strings.Join(texts, "\n\n")), Extra: target.Settings.Agent.Instructions}, nil
 }
 
 // inherit takes over the conversation of the task that this one continues:

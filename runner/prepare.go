@@ -28,8 +28,9 @@ func (r *run) prepare(ctx context.Context) (task.Move, error) {
 		return task.Move{}, err
 	}
 	var (
-		guides = make([]prompt.Guide, len(t.Targets))
-		brief  prompt.Context
+		guides   = make([]prompt.Guide, len(t.Targets))
+		warnings = make([]string, len(t.Targets))
+		brief    prompt.Context
 	)
 	// The brief is gathered from a copy, since locating changes the targets.
 	primary := *t.Primary()
@@ -40,7 +41,7 @@ func (r *run) prepare(ctx context.Context) (task.Move, error) {
 	})
 	for n, target := range t.Targets {
 		work.Go(func(ctx context.Context) (err error) {
-			if err := r.locate(ctx, target); err != nil {
+			if warnings[n], err = r.locate(ctx, target); err != nil {
 				return err
 			}
 			guides[n], err = r.guide(ctx, target, treePath(t, n))
@@ -54,13 +55,16 @@ func (r *run) prepare(ctx context.Context) (task.Move, error) {
 		return task.Move{}, err
 	}
 	for n, target := range t.Targets {
+		if warnings[n] != "" {
+			t.Warn(warnings[n])
+		}
 		brief.Checkouts = append(brief.Checkouts, prompt.Checkout{Path: treePath(t, n), Name: target.Name(), Subdir: target.Subdir})
 	}
 	if err := r.attachBrief(ctx, brief); err != nil {
 		return task.Move{}, err
 	}
 	r.put(ctx, store.Brief, []byte(prompt.Brief(brief)))
-	r.put(ctx, store.Instructions, []byte(prompt.Instructions(guides)))
+	r.put(ctx, store.Instructions, []byte(prompt.Instructions(guides)+prompt.Style(t.Primary().Settings.Agent.ResponseMode)))
 
 	switch t.Kind {
 	case task.Review:
@@ -78,20 +82,26 @@ func together(ctx context.Context) *pool.ContextPool {
 	return pool.New().WithContext(ctx).WithCancelOnError().WithFirstError()
 }
 
-// locate fetches a target and decides its settings, base, head and branch.
-func (r *run) locate(ctx context.Context, target *task.Target) error {
-	mirror := r.mirror(target)
+// locate finds out where a target stands. It returns a warning, if there is one.
+func (r *run) locate(ctx context.Context, target *task.Target) (warning string, err error) {
 	defaultBranch := target.GitHub.DefaultBranch
 	if !target.OnGitHub() {
-		refs, err := mirror.Refs(ctx, "HEAD")
+		refs, err := r.mirror(target).Refs(ctx, "HEAD")
 		if err != nil {
-			return err
+			return "", err
 		}
 		if defaultBranch = cmp.Or(refs.Default, target.BaseBranch); defaultBranch == "" {
-			return failure.New(failure.User, "The repository's HEAD names no branch.", "Name one in `baseBranch`.")
+			return "", failure.New(failure.User, "The repository's HEAD names no branch.", "Name one in `baseBranch`.")
 		}
 	}
+	if warning, err = r.settleBase(ctx, target, defaultBranch); err != nil {
+		return "", err
+	}
+	return warning, r.position(ctx, target, defaultBranch)
+}
 
+// position fetches a target and decides its settings, base, head and branch.
+func (r *run) position(ctx context.Context, target *task.Target, defaultBranch string) error {
 	var (
 		pull     github.Pull
 		branch   string
@@ -118,7 +128,7 @@ func (r *run) locate(ctx context.Context, target *task.Target) error {
 			}
 			pull = github.Pull{} // the issue's last pull request was closed unnoticed
 		}
-		if r.task.Kind == task.Change {
+		if r.task.Kind == task.Change && !target.Reuses() {
 			branch, err = r.freeBranch(ctx, target, "")
 		}
 		return err
@@ -127,11 +137,21 @@ func (r *run) locate(ctx context.Context, target *task.Target) error {
 		return err
 	}
 
-	target.Trusted, target.Settings = trusted, resolved
+	target.Trusted, target.Settings = trusted, r.task.Settings(resolved)
+	if err := r.opts.Ceilings.Check(target.Settings); err != nil {
+		return failure.Wrap(err, failure.User, fmt.Sprintf("The task asks for too much: %v.", err), "Leave that choice out.")
+	}
 	head, err := trusted, error(nil)
-	if pull.Number != 0 {
+	switch {
+	case pull.Number != 0:
 		head, err = r.adopt(ctx, target, pull)
-	} else {
+	case target.Reuses():
+		target.Pull, target.Branch, target.Pushes = task.Pull{}, target.BaseBranch, 0
+		if target.Base = cmp.Or(resolved.PullRequest.BaseBranch, defaultBranch); target.Base == target.Branch {
+			target.Base = defaultBranch
+		}
+		head, err = r.tip(ctx, target, target.Branch)
+	default:
 		target.Pull, target.Branch, target.Pushes = task.Pull{}, branch, 0
 		if target.Base = cmp.Or(target.BaseBranch, resolved.PullRequest.BaseBranch, defaultBranch); target.Base != defaultBranch {
 			head, err = r.tip(ctx, target, target.Base)

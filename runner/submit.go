@@ -29,6 +29,10 @@ func (r *Runner) Submit(ctx context.Context, req task.Request) (task.Receipt, er
 			if err != nil {
 				return task.Receipt{}, err
 			}
+			if rival != nil && len(rival.Targets) > 1 {
+				return task.Receipt{}, failure.New(failure.User, "This pull request is part of a task over several repositories, which is still at work.",
+					"Wait for it, or use `/agent stop` first.")
+			}
 			if rival != nil {
 				if err := tx.PutImages(ctx, rival.ID, req.Order, req.Images); err != nil {
 					return task.Receipt{}, err

@@ -22,15 +22,26 @@ const outputLines = 6
 // result to the other, so that scripts can read the last line.
 type Printer struct {
 	result, progress io.Writer
-	state            string
+	label, state     string
+	seen             int64
 }
 
 // New returns a printer.
 func New(result, progress io.Writer) *Printer { return &Printer{result: result, progress: progress} }
 
+// Labelled makes the printer start each line of progress with a label.
+func (p *Printer) Labelled(label string) *Printer {
+	p.label = "[" + label + "] "
+	return p
+}
+
+// Seen returns the number of the last event that was printed.
+func (p *Printer) Seen() int64 { return p.seen }
+
 // See prints what is new.
 func (p *Printer) See(t *task.Task, events []store.Event) error {
 	for _, e := range events {
+		p.seen = e.Seq
 		switch e.Kind {
 		case store.Command:
 			p.print("  $ ", e.Text)
@@ -105,16 +116,18 @@ func (p *Printer) failure(cause, details, kept string) {
 
 func (p *Printer) success(t *task.Task, kept string) {
 	p.print("", t.Reply)
+	if t.Kind == task.Review {
+		p.print("", report.ReviewText(t.Passes))
+	}
 	var (
 		status, branch = "no_changes", ""
 		urls           []string
 		changed        int
 	)
 	for _, target := range t.Targets {
-		if target.Pushes == 0 {
-			continue
+		if target.Pushes > 0 {
+			status, branch, changed = "completed", cmp.Or(branch, target.Branch), changed+1
 		}
-		status, branch, changed = "completed", cmp.Or(branch, target.Branch), changed+1
 		if target.HasPull() {
 			urls = append(urls, target.Pull.URL)
 		}
@@ -127,7 +140,7 @@ func (p *Printer) success(t *task.Task, kept string) {
 // dropped, so that what a jail printed cannot command the terminal.
 func (p *Printer) print(prefix, text string) {
 	for line := range strings.Lines(strings.TrimSpace(text)) {
-		fmt.Fprintln(p.progress, prefix+strings.Map(func(r rune) rune {
+		fmt.Fprintln(p.progress, p.label+prefix+strings.Map(func(r rune) rune {
 			if unicode.IsControl(r) && r != '\t' {
 				return -1
 			}

@@ -75,7 +75,7 @@ func (r Resolver) Request(ctx context.Context, f File, caller Caller) (task.Requ
 	case req.Kind == task.Review:
 		pull, err = r.reviewed(ctx, target.GitHub, *cmp.Or(f.Review, &Review{HeadBranch: f.BaseBranch}))
 		target.BaseBranch, target.Reuse = "", false
-	case len(req.Targets) == 1 && target.OnGitHub() && target.WantsReuse():
+	case len(req.Targets) == 1 && target.OnGitHub() && target.WantsReuse() && target.BaseBranch != target.GitHub.DefaultBranch:
 		// As the subject, it brings its discussion, and takes one task at a time.
 		pull, err = r.GitHub.Repo(target.GitHub).OpenPullFrom(ctx, target.BaseBranch)
 	}
@@ -121,7 +121,8 @@ func (r Resolver) draft(f File, caller Caller) (task.Request, error) {
 		req.Choices.Mode = settings.Normal
 		return req, must(f.Review != nil || f.BaseBranch != "", "a review needs a pull request: give review.prNumber, review.prUrl or its branch")
 	}
-	return req, must(!req.Targets[0].Reuse || f.BaseBranch != "", "baseBranch is missing: this task works on an existing branch")
+	return req, must(!req.Targets[0].Reuse || !slices.Contains([]string{"", "main", "master", "trunk"}, f.BaseBranch),
+		"this task pushes to an existing branch, so baseBranch must name one other than main, master or trunk")
 }
 
 // locate finds each repository, and drops those that are named twice.

@@ -57,6 +57,7 @@ type form struct {
 var forms = []form{
 	{Change, "<instruction>", "On an issue, open a pull request. On a pull request or a review thread, push to its branch."},
 	{Review, "[low|medium|high] [focus]", "Review this pull request."},
+	{Review, "dismiss MH1", "Dismiss the finding MH1, and review again."},
 	{Plan, "[text]", "Propose a plan, and change nothing."},
 	{Ask, "<question>", "Answer in a comment, and change nothing."},
 	{Task, "<name> [text]", "Run a library task."},

@@ -14,6 +14,7 @@ import (
 
 	"github.com/moltenhub-app/moltenhub/runner/checks"
 	"github.com/moltenhub-app/moltenhub/runner/markdown"
+	"github.com/moltenhub-app/moltenhub/runner/settings"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 )
 
@@ -41,10 +42,20 @@ type Guide struct {
 	Commit string // of the default branch
 	Text   string // its AGENTS.md; empty for the default one
 	Extra  string // from the settings
+	// Criteria is its BACKPRESSURE.md: what must hold before work counts as done.
+	Criteria string
 }
 
 // Instructions returns the standing instructions.
 func Instructions(guides []Guide) string { return render("instructions", guides) }
+
+// Style returns what a response mode adds to the standing instructions.
+func Style(mode settings.Mode) string {
+	if mode == "" || mode == settings.Normal {
+		return ""
+	}
+	return render("mode", mode)
+}
 
 // Context is what a conversation needs to know before its first turn.
 type Context struct {

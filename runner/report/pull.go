@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -17,18 +18,21 @@ func CommitMessage(t *task.Task, target *task.Target) string {
 	if len(target.Work.Parents) > 1 {
 		return fmt.Sprintf("Merge %s into %s\n", target.Base, target.Branch)
 	}
+	if chosen := t.Choices.CommitMessage; chosen != "" && target.Pushes == 0 {
+		return markdown.Cut(chosen, maxSummary) + "\n"
+	}
 	return paragraphs(markdown.Line(t.Result.Title, maxTitle), markdown.Inert(t.Result.Summary, maxSummary)) + "\n"
 }
 
 // PullTitle returns the title of a new pull request.
 func PullTitle(t *task.Task, target *task.Target) string {
 	prefix := target.Settings.PullRequest.TitlePrefix
-	return prefix + markdown.Line(strings.TrimPrefix(t.Result.Title, prefix), maxTitle)
+	return prefix + markdown.Line(strings.TrimPrefix(cmp.Or(t.Choices.PullTitle, t.Result.Title), prefix), maxTitle)
 }
 
 // PullBody returns the description of a new pull request.
 func PullBody(t *task.Task, target *task.Target, usage gateway.Usage, now time.Time) string {
-	var closes, asked, shown string
+	var closes, asked, shown, related string
 	if target.Issue != 0 {
 		closes = fmt.Sprintf("Closes #%d", target.Issue)
 	}
@@ -36,32 +40,76 @@ func PullBody(t *task.Task, target *task.Target, usage gateway.Usage, now time.T
 		asked = "Requested by @" + t.Requester()
 	}
 	if pushed := target.Proof.Pushed; pushed != nil {
-		shown = paragraphs(proofStart, unmarked(Proof(pushed, target.Head)), proofEnd)
+		shown = proofPart.around(Proof(pushed, target.Head))
 	}
-	return paragraphs(unmarked(markdown.Inert(t.Result.Summary, maxSummary)), closes, shown, small(asked, tokens(usage), duration(now.Sub(t.CreatedAt))))
+	if len(t.Targets) > 1 {
+		related = relatedPart.around("")
+	}
+	// The requester wrote the first part, so its mentions and closing keywords stand.
+	words := paragraphs(markdown.Cut(t.Choices.PullBody, maxSummary), markdown.Inert(t.Result.Summary, maxSummary))
+	return paragraphs(unmarked(words), closes, related, shown, small(asked, tokens(usage), duration(now.Sub(t.CreatedAt))))
 }
 
-// Between these markers, a description is the server's.
+// Related returns the links from a target's pull request to the task's others.
+// A public one does not name a private one.
+func Related(t *task.Task, target *task.Target) string {
+	var links []string
+	for _, other := range t.Targets {
+		if other != target && other.HasPull() && (target.GitHub.Private || !other.GitHub.Private) {
+			links = append(links, "- "+other.Pull.URL)
+		}
+	}
+	if len(links) == 0 || !target.HasPull() {
+		return ""
+	}
+	return paragraphs("This change goes with:", strings.Join(links, "\n"))
+}
+
+// ReviewText returns a review with all its findings, for a reader off GitHub.
+func ReviewText(p task.Passes) string {
+	parts := []string{"Review: " + reviewVerdict(p) + ". " + p.Answer.Summary}
+	for _, e := range p.Open {
+		parts = append(parts, findingLine(e)+"\n"+e.Problem)
+	}
+	return paragraphs(parts...)
+}
+
+// A part of a description lies between two markers, and is the server's.
+type part string
+
 const (
-	proofMarker = "moltenhub-proof"
-	proofStart  = "<!-- " + proofMarker + " -->"
-	proofEnd    = "<!-- /" + proofMarker + " -->"
+	proofPart   part = "moltenhub-proof"
+	relatedPart part = "moltenhub-related"
 )
+
+func (p part) start() string { return "<!-- " + string(p) + " -->" }
+func (p part) end() string   { return "<!-- /" + string(p) + " -->" }
+
+func (p part) around(text string) string { return paragraphs(p.start(), unmarked(text), p.end()) }
 
 // unmarked spoils the markers in code that an agent or a test wrote.
 func unmarked(text string) string {
-	return strings.ReplaceAll(text, proofMarker+" -->", proofMarker+" ->")
+	for _, p := range []part{proofPart, relatedPart} {
+		text = strings.ReplaceAll(text, string(p)+" -->", string(p)+" ->")
+	}
+	return text
 }
 
-// ReplaceProof returns a description with another proof section, and whether
-// that changes it. All else stays as people left it, and a section that someone
-// removed stays away.
-func ReplaceProof(body, section string) (string, bool) {
-	before, rest, _ := strings.Cut(body, proofStart)
-	old, after, found := strings.Cut(rest, proofEnd)
-	section = "\n\n" + unmarked(section) + "\n\n"
-	if !found || strings.ReplaceAll(old, "\r\n", "\n") == section {
+// replace returns a description with other text in this part, and whether that
+// changes it. All else stays as people left it, and a part that someone removed
+// stays away.
+func (p part) replace(body, text string) (string, bool) {
+	before, rest, _ := strings.Cut(body, p.start())
+	old, after, found := strings.Cut(rest, p.end())
+	text = "\n\n" + unmarked(text) + "\n\n"
+	if !found || strings.ReplaceAll(old, "\r\n", "\n") == text {
 		return body, false
 	}
-	return before + proofStart + section + proofEnd + after, true
+	return before + p.start() + text + p.end() + after, true
 }
+
+// ReplaceProof returns a description with another proof, and whether that changes it.
+func ReplaceProof(body, proof string) (string, bool) { return proofPart.replace(body, proof) }
+
+// ReplaceRelated does the same for the links that [Related] returns.
+func ReplaceRelated(body, links string) (string, bool) { return relatedPart.replace(body, links) }

@@ -35,15 +35,19 @@ type Choices struct {
 	MergeMethod string `json:"merge_method,omitempty"`
 }
 
-// Over returns a repository's settings with the choices laid over them.
-// Labels and reviewers are added to the repository's.
-func (c Choices) Over(s settings.Settings) settings.Settings {
+// Settings returns a repository's settings with the task's choices laid over
+// them. Labels and reviewers are added to the repository's.
+func (t *Task) Settings(s settings.Settings) settings.Settings {
+	c := t.Choices
 	s.Agent.Harness, s.Agent.ResponseMode = cmp.Or(c.Harness, s.Agent.Harness), cmp.Or(c.Mode, s.Agent.ResponseMode)
 	s.PullRequest.Labels = Names(s.PullRequest.Labels, c.Labels)
 	s.PullRequest.Reviewers = Names(s.PullRequest.Reviewers, c.Reviewers)
 	s.Review.MergeMethod = cmp.Or(c.MergeMethod, s.Review.MergeMethod)
 	if c.AutoMerge != nil {
 		s.Review.AutoMerge = *c.AutoMerge
+	}
+	if len(t.Targets) > 1 { // one part of a change must not be merged without the rest
+		s.Review.AutoMerge = false
 	}
 	return s
 }

@@ -121,6 +121,9 @@ func (l Location) WantsReuse() bool {
 	return l.BaseBranch != "" && (l.Reuse || strings.HasPrefix(l.BaseBranch, BranchPrefix))
 }
 
+// Reuses reports whether that is settled: the work is pushed to BaseBranch.
+func (l Location) Reuses() bool { return l.BaseBranch != "" && l.Reuse }
+
 // CleanSubdir returns a directory as a Location holds it, and whether it lies
 // inside a repository.
 func CleanSubdir(dir string) (_ string, ok bool) {

@@ -1,0 +1,66 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/runner/github"
+	"github.com/moltenhub-app/moltenhub/runner/markdown"
+	"github.com/moltenhub-app/moltenhub/runner/task"
+)
+
+// settleBase decides what the branch that a request names is to a change: the
+// branch to push to, or the base of a new one. It returns a warning, if any.
+func (r *run) settleBase(ctx context.Context, target *task.Target, defaultBranch string) (warning string, err error) {
+	named := target.BaseBranch
+	if r.task.Kind != task.Change || named == "" {
+		return "", nil
+	}
+	refuse := func(why string) error {
+		return failure.New(failure.User, fmt.Sprintf("This task would push to %s, which is %s.", markdown.Code(named), why),
+			"Name another branch in `baseBranch`, or leave out `reuseBranch` to get a pull request into it.")
+	}
+	if named == defaultBranch {
+		if target.Reuse {
+			return "", refuse("the default branch")
+		}
+		return "", nil
+	}
+	// Scripts say "main" for any default branch, and a task's branch goes when it is merged.
+	if !target.Reuse && (named == "main" || named == "master" || strings.HasPrefix(named, task.BranchPrefix)) {
+		ref := "refs/heads/" + named
+		if shas, err := r.mirror(target).Fetch(ctx, ref); err != nil {
+			return "", err
+		} else if shas[ref] == "" {
+			target.BaseBranch = ""
+			return fmt.Sprintf("%s has no branch %s, so the work starts from its usual base.", markdown.Code(target.Name()), markdown.Code(named)), nil
+		}
+	}
+	if target.Reuse = target.WantsReuse(); !target.Reuse || !target.OnGitHub() {
+		return "", nil
+	}
+	var (
+		rules github.Branch
+		pull  github.Pull
+	)
+	work := together(ctx)
+	work.Go(func(ctx context.Context) (err error) {
+		rules, err = r.github(target).Branch(ctx, named)
+		return err
+	})
+	work.Go(func(ctx context.Context) (err error) {
+		pull, err = r.github(target).OpenPullFrom(ctx, named)
+		return err
+	})
+	if err := work.Wait(); err != nil {
+		return "", err
+	}
+	if rules.Protected {
+		return "", refuse("protected")
+	}
+	target.Pull.Number = cmp.Or(target.Pull.Number, pull.Number)
+	return "", nil
+}
