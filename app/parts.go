@@ -98,6 +98,7 @@ func assemble(ctx context.Context, cfg config.Config, dbDir string) (_ *parts, e
 	}
 	p.Workspaces, err = workspace.New(workspace.Options{
 		DataDir: cfg.DataDir, PreferredBase: cfg.Workspaces.PreferredBase, Keep: cfg.Workspaces.Keep, Sandbox: p.Sandbox,
+		Guest: cfg.Workspaces.Guest,
 	})
 	if err != nil {
 		p.db.Close()

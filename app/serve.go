@@ -136,7 +136,7 @@ func (p *parts) serve(ctx context.Context, door *door) error {
 	keeper := &fleet.Keeper{DB: p.db, Store: p.Store, GitHub: p.GitHub, Runner: p.runner, Accounts: cfg.Accounts}
 	hooks, err := handlers.New(handlers.Options{
 		Secret: cfg.GitHub.App.WebhookSecret, DB: p.db, GitHub: p.GitHub, Runner: p.runner, Fleet: keeper,
-		Accounts: cfg.Accounts, Teams: cfg.Limits.Teams,
+		Accounts: cfg.Accounts, Teams: cfg.Limits.Teams, Library: cfg.Library,
 	})
 	if err != nil {
 		return exitError{err, exitConfig}

@@ -18,6 +18,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/handlers/inbox"
 	"github.com/moltenhub-app/moltenhub/runner/database"
 	"github.com/moltenhub-app/moltenhub/runner/github"
+	"github.com/moltenhub-app/moltenhub/runner/library"
 	"github.com/moltenhub-app/moltenhub/runner/queue"
 	"github.com/moltenhub-app/moltenhub/runner/settings"
 	"github.com/moltenhub-app/moltenhub/runner/task"
@@ -49,7 +50,8 @@ type Options struct {
 	// repositories may use this server. Anyone can install a public App.
 	Accounts []string
 	// Teams, if there are any, are those whose members may give commands.
-	Teams []string
+	Teams   []string
+	Library *library.Library
 }
 
 // Handlers receives webhooks and acts on them.
@@ -60,6 +62,7 @@ type Handlers struct {
 	fleet    Fleet
 	accounts []string
 	teams    []string
+	library  *library.Library
 	inbox    *inbox.Inbox
 }
 
@@ -69,7 +72,7 @@ func New(options Options) (*Handlers, error) {
 	if options.Secret == "" {
 		return nil, errors.New("github.app.webhook_secret is empty, so anyone could forge a webhook: set it to the App's webhook secret")
 	}
-	h := &Handlers{secret: options.Secret, github: options.GitHub, runner: options.Runner, fleet: options.Fleet, accounts: options.Accounts, teams: options.Teams}
+	h := &Handlers{secret: options.Secret, github: options.GitHub, runner: options.Runner, fleet: options.Fleet, accounts: options.Accounts, teams: options.Teams, library: options.Library}
 	h.inbox = inbox.New(options.DB, h.handle, []time.Duration{
 		time.Second, 2 * time.Second, 5 * time.Second, 15 * time.Second, time.Minute, 5 * time.Minute, 15 * time.Minute,
 	})

@@ -21,6 +21,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/handlers/inbox"
 	"github.com/moltenhub-app/moltenhub/runner/database"
 	"github.com/moltenhub-app/moltenhub/runner/github"
+	"github.com/moltenhub-app/moltenhub/runner/library"
 	"github.com/moltenhub-app/moltenhub/runner/queue"
 	"github.com/moltenhub-app/moltenhub/runner/settings"
 	"github.com/moltenhub-app/moltenhub/runner/task"
@@ -50,6 +51,8 @@ func newWorld(t testing.TB, accounts ...string) *world {
 	config := githubapp.Config{WebURL: gh.WebURL, V3APIURL: gh.APIURL, V4APIURL: gh.GraphQLURL}
 	config.App.IntegrationID, config.App.PrivateKey = gh.AppID, gh.PrivateKey
 	w.handlers = must(handlers.New(handlers.Options{
+		Library: must(library.Load("")),
+
 		Secret: gh.WebhookSecret, DB: w.db, GitHub: must(github.NewApp(config)), Runner: w.runner, Accounts: accounts,
 	}))
 	q := must(queue.New(w.db, queue.Options{Lanes: map[queue.Lane]queue.LaneConfig{handlers.Lane: {Workers: 4, Work: w.handlers.Work}}}))

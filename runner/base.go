@@ -13,11 +13,12 @@ import (
 )
 
 // settleBase decides what the branch that a request names is to a change: the
-// branch to push to, or the base of a new one. It returns a warning, if any.
-func (r *run) settleBase(ctx context.Context, target *task.Target, defaultBranch string) (warning string, err error) {
+// branch to push to, or the base of a new one. A missing one that
+// can be done without is dropped.
+func (r *run) settleBase(ctx context.Context, target *task.Target, defaultBranch string) error {
 	named := target.BaseBranch
 	if r.task.Kind != task.Change || named == "" {
-		return "", nil
+		return nil
 	}
 	refuse := func(why string) error {
 		return failure.New(failure.User, fmt.Sprintf("This task would push to %s, which is %s.", markdown.Code(named), why),
@@ -25,22 +26,22 @@ func (r *run) settleBase(ctx context.Context, target *task.Target, defaultBranch
 	}
 	if named == defaultBranch {
 		if target.Reuse {
-			return "", refuse("the default branch")
+			return refuse("the default branch")
 		}
-		return "", nil
+		return nil
 	}
 	// Scripts say "main" for any default branch, and a task's branch goes when it is merged.
 	if !target.Reuse && (named == "main" || named == "master" || strings.HasPrefix(named, task.BranchPrefix)) {
 		ref := "refs/heads/" + named
 		if shas, err := r.mirror(target).Fetch(ctx, ref); err != nil {
-			return "", err
+			return err
 		} else if shas[ref] == "" {
 			target.BaseBranch = ""
-			return fmt.Sprintf("%s has no branch %s, so the work starts from its usual base.", markdown.Code(target.Name()), markdown.Code(named)), nil
+			return nil
 		}
 	}
 	if target.Reuse = target.WantsReuse(); !target.Reuse || !target.OnGitHub() {
-		return "", nil
+		return nil
 	}
 	var (
 		rules github.Branch
@@ -56,11 +57,11 @@ func (r *run) settleBase(ctx context.Context, target *task.Target, defaultBranch
 		return err
 	})
 	if err := work.Wait(); err != nil {
-		return "", err
+		return err
 	}
 	if rules.Protected {
-		return "", refuse("protected")
+		return refuse("protected")
 	}
 	target.Pull.Number = cmp.Or(target.Pull.Number, pull.Number)
-	return "", nil
+	return nil
 }

@@ -88,6 +88,7 @@ func (r *run) mergeFacts(ctx context.Context, target *task.Target) (review.Merge
 	if err := work.Wait(); err != nil {
 		return review.MergeFacts{}, err
 	}
+	current = r.task.Settings(current)
 	target.Settings.Review.MergeMethod = current.Review.MergeMethod
 	passes, outcome := r.task.Passes, target.Watch.Verdict.Outcome
 	return review.MergeFacts{

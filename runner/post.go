@@ -14,6 +14,9 @@ import (
 // App's threads that are settled.
 func (r *run) postReview(ctx context.Context) (task.Move, error) {
 	t, target := r.task, r.task.Primary()
+	if t.Choices.Unposted {
+		return task.Finish(task.Reviewed, "The review was not posted."), nil
+	}
 	var landing findings.Landing
 	work := together(ctx)
 	work.Go(func(ctx context.Context) (err error) {

@@ -28,9 +28,9 @@ func (r *run) prepare(ctx context.Context) (task.Move, error) {
 		return task.Move{}, err
 	}
 	var (
-		guides   = make([]prompt.Guide, len(t.Targets))
-		warnings = make([]string, len(t.Targets))
-		brief    prompt.Context
+		guides = make([]prompt.Guide, len(t.Targets))
+		named  = make([]string, len(t.Targets))
+		brief  prompt.Context
 	)
 	// The brief is gathered from a copy, since locating changes the targets.
 	primary := *t.Primary()
@@ -41,7 +41,8 @@ func (r *run) prepare(ctx context.Context) (task.Move, error) {
 	})
 	for n, target := range t.Targets {
 		work.Go(func(ctx context.Context) (err error) {
-			if warnings[n], err = r.locate(ctx, target); err != nil {
+			named[n] = target.BaseBranch
+			if err := r.locate(ctx, target); err != nil {
 				return err
 			}
 			guides[n], err = r.guide(ctx, target, treePath(t, n))
@@ -55,8 +56,8 @@ func (r *run) prepare(ctx context.Context) (task.Move, error) {
 		return task.Move{}, err
 	}
 	for n, target := range t.Targets {
-		if warnings[n] != "" {
-			t.Warn(warnings[n])
+		if named[n] != target.BaseBranch {
+			t.Warn(fmt.Sprintf("%s has no branch %s, so the work starts from %s.", markdown.Code(target.Name()), markdown.Code(named[n]), markdown.Code(target.Base)))
 		}
 		brief.Checkouts = append(brief.Checkouts, prompt.Checkout{Path: treePath(t, n), Name: target.Name(), Subdir: target.Subdir})
 	}
@@ -82,22 +83,22 @@ func together(ctx context.Context) *pool.ContextPool {
 	return pool.New().WithContext(ctx).WithCancelOnError().WithFirstError()
 }
 
-// locate finds out where a target stands. It returns a warning, if there is one.
-func (r *run) locate(ctx context.Context, target *task.Target) (warning string, err error) {
+// locate finds out where a target stands.
+func (r *run) locate(ctx context.Context, target *task.Target) error {
 	defaultBranch := target.GitHub.DefaultBranch
 	if !target.OnGitHub() {
 		refs, err := r.mirror(target).Refs(ctx, "HEAD")
 		if err != nil {
-			return "", err
+			return err
 		}
 		if defaultBranch = cmp.Or(refs.Default, target.BaseBranch); defaultBranch == "" {
-			return "", failure.New(failure.User, "The repository's HEAD names no branch.", "Name one in `baseBranch`.")
+			return failure.New(failure.User, "The repository's HEAD names no branch.", "Name one in `baseBranch`.")
 		}
 	}
-	if warning, err = r.settleBase(ctx, target, defaultBranch); err != nil {
-		return "", err
+	if err := r.settleBase(ctx, target, defaultBranch); err != nil {
+		return err
 	}
-	return warning, r.position(ctx, target, defaultBranch)
+	return r.position(ctx, target, defaultBranch)
 }
 
 // position fetches a target and decides its settings, base, head and branch.

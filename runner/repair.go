@@ -65,6 +65,11 @@ func (r *run) repairChecks(ctx context.Context) (task.Move, error) {
 		if err != nil {
 			return task.Move{}, err
 		}
+		if t := r.task; len(t.Targets) > 1 {
+			for i := range evidence {
+				evidence[i].Check.Name += " in " + treePath(t, slices.Index(t.Targets, target))
+			}
+		}
 		failures, red = append(failures, evidence...), append(red, target)
 	}
 	if len(red) == 0 {

@@ -157,7 +157,7 @@ func (r *run) nothingToPublish(ctx context.Context, result task.Result) (task.Mo
 			}
 		}
 	}
-	if t.HasPushed() && t.Primary().HasOpenPull() {
+	if t.HasPushed() && slices.ContainsFunc(t.Targets, (*task.Target).HasOpenPull) {
 		return task.Go(task.StepChecks), nil
 	}
 	if result.Outcome == task.Changed {

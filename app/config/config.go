@@ -88,6 +88,8 @@ type Sandbox struct {
 type Workspaces struct {
 	PreferredBase string        `yaml:"preferred_base"`
 	Keep          time.Duration `yaml:"keep"`
+	// Guest is set by the commands that run without a server.
+	Guest bool `yaml:"-"`
 }
 
 // Default returns the settings of a server that nobody has configured.
@@ -109,10 +111,15 @@ func Default() Config {
 
 // Load reads the named file, else $MOLTENHUB_CONFIG, else ./config.yml if
 // there is one, and then the environment.
-func Load(file string) (Config, error) {
+func Load(file string) (Config, error) { return load(file, "config.yml") }
+
+// LoadNamed is Load without the look at ./config.yml.
+func LoadNamed(file string) (Config, error) { return load(file, "") }
+
+func load(file, usual string) (Config, error) {
 	c := Default()
 	named := cmp.Or(file, os.Getenv("MOLTENHUB_CONFIG"))
-	file = cmp.Or(named, "config.yml")
+	file = cmp.Or(named, usual)
 	data, err := os.ReadFile(file)
 	switch {
 	case err == nil:

@@ -14,7 +14,7 @@ import (
 // checkedHead returns the commit that carries a task's check run, if any does.
 func checkedHead(t *task.Task, target *task.Target) string {
 	switch {
-	case !target.OnGitHub() || !target.HasPull():
+	case !target.OnGitHub() || !target.HasPull() || t.Choices.Unposted:
 		return ""
 	case t.Kind == task.Review:
 		return t.Passes.Commit

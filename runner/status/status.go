@@ -145,5 +145,5 @@ func (r *Reporter) wishes(ctx context.Context, t *task.Task, posts map[string]st
 			return nil, err
 		}
 	}
-	return slices.Concat(r.checkRuns(view, posts), r.descriptions(t, posts), r.resets(t), r.comments(view)), nil
+	return slices.Concat(r.checkRuns(view, posts), r.descriptions(t, posts), r.related(t), r.resets(t), r.comments(view)), nil
 }

@@ -141,7 +141,7 @@ func (t *Target) Name() string {
 // Lease returns the commit that the branch must be at for a push to go ahead,
 // or "" while the branch is still to be made.
 func (t *Target) Lease() string {
-	if t.Pushes == 0 && !t.HasPull() {
+	if t.Pushes == 0 && !t.HasPull() && !t.Reuses() {
 		return ""
 	}
 	return t.Head

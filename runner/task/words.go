@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -25,7 +26,7 @@ var (
 
 // BranchName returns the task's nth choice of a branch name, counting from 1.
 func (t *Task) BranchName(n int) string {
-	name, words := BranchPrefix, t.Orders[0].Text
+	name, words := BranchPrefix, cmp.Or(t.Choices.Library, t.Orders[0].Text)
 	if issue := t.Primary().Issue; issue != 0 {
 		name, words = name+strconv.Itoa(issue)+"-", t.Subject.Title
 	}

@@ -47,6 +47,9 @@ type Options struct {
 	PreferredBase string        // optional: a faster place for workspaces, such as a tmpfs
 	Keep          time.Duration // how long Sweep spares a workspace after its last use
 	Sandbox       *sandbox.Sandbox
+	// Guest is for a process whose tasks the server does not know. Its
+	// workspaces lie apart, so that neither sweeps the other's.
+	Guest bool
 }
 
 // Manager owns the mirrors and workspaces of one data directory. Several
@@ -54,6 +57,7 @@ type Options struct {
 type Manager struct {
 	mirrorDir string
 	keep      time.Duration
+	guest     bool
 	sandbox   *sandbox.Sandbox
 	bases     []*base // in order of preference
 	disk      *base
@@ -81,6 +85,7 @@ func New(o Options) (*Manager, error) {
 	m := &Manager{
 		mirrorDir: filepath.Join(dataDir, "mirrors"),
 		keep:      o.Keep,
+		guest:     o.Guest,
 		sandbox:   o.Sandbox,
 		mirrors:   map[string]*mirrorState{},
 	}
@@ -95,6 +100,9 @@ func New(o Options) (*Manager, error) {
 		dirs = []string{filepath.Join(o.PreferredBase, "moltenhub-"+digest(dataDir)), dirs[0]}
 	}
 	for _, dir := range dirs {
+		if o.Guest {
+			dir += "-run"
+		}
 		if m.disk, err = openBase(dir); err != nil {
 			m.Close()
 			return nil, fmt.Errorf("open workspace base %s: %w", dir, err)
@@ -133,8 +141,9 @@ func (m *Manager) Sweep(ctx context.Context, inUse func(taskID string) bool) {
 	for _, b := range m.bases {
 		tasks, err := os.ReadDir(b.tasks())
 		err = errors.Join(err, b.adoptOrphans(func(dir string) error { return m.discard(ctx, b, dir) }))
+		before := m.sweepBefore(b)
 		for _, task := range tasks {
-			if info, statErr := task.Info(); statErr == nil && time.Since(info.ModTime()) > m.keep && !inUse(task.Name()) {
+			if info, statErr := task.Info(); statErr == nil && info.ModTime().Before(before) && !inUse(task.Name()) {
 				err = errors.Join(err, m.discard(ctx, b, filepath.Join(b.tasks(), task.Name())))
 			}
 		}
