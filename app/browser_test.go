@@ -33,7 +33,7 @@ func TestThePagesInChromium(t *testing.T) {
 	running := s.addTask("Mend the sum", repo)
 	b.Await("Mend the sum")
 	browser.Eval[bool](b, `(document.querySelector(".title").focus(), true)`)
-	s.addTask("A later task", repo)
+	s.fail(s.addTask("A later task", repo), "It failed.")
 	b.Await("A later task")
 	b.Press("\r") // the focus has stayed on its card, which has moved down
 	b.Await("Timeline")
