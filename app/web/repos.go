@@ -2,6 +2,7 @@ package web
 
 import (
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -36,8 +37,8 @@ func (d *Dashboard) repo(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if effective.Setup == nil { // which an empty list does not mean
-		tree.Content[1].Kind, tree.Content[1].Tag, tree.Content[1].Value = yaml.ScalarNode, "!!null", "null"
-		tree.Content[1].LineComment = "worked out from the lock files"
+		key := slices.IndexFunc(tree.Content, func(n *yaml.Node) bool { return n.Value == "setup" })
+		tree.Content[key+1] = &yaml.Node{Kind: yaml.ScalarNode, Value: "null", LineComment: "worked out from the lock files"}
 	}
 	var text strings.Builder
 	encoder := yaml.NewEncoder(&text)

@@ -74,11 +74,9 @@ func preview(events []store.Event) string {
 	for _, e := range events {
 		switch e.Kind {
 		case store.Output:
-			if output := plain(clipStart(e.Text, 1<<10)); output != "" {
-				lines = append(lines, strings.Split(output, "\n")...)
-			}
+			lines = append(lines, strings.FieldsFunc(plain(clipStart(e.Text, 1<<10)), func(r rune) bool { return r == '\n' || r == '\r' })...)
 		default:
-			lines = append(lines, prefix(e.Kind)+firstLine(e.Text))
+			lines = append(lines, prefix(e.Kind)+firstLine(cmp.Or(gist(e), e.Text)))
 		}
 	}
 	return strings.Join(lines[max(0, len(lines)-previewLines):], "\n")

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/moltenhub-app/moltenhub/app/board"
 	"github.com/moltenhub-app/moltenhub/app/web/ui"
 	"github.com/moltenhub-app/moltenhub/runner/store"
@@ -62,6 +64,14 @@ func (x excerpt) Text(e store.Event) string {
 		return plain(clipStart(e.Text, glimpse))
 	}
 	return plain(clip(e.Text, glimpse))
+}
+
+// gist returns the summary in a message that is the agent's structured answer.
+func gist(e store.Event) string {
+	if e.Kind != store.Message || !strings.HasPrefix(e.Text, "{") {
+		return ""
+	}
+	return clip(gjson.Get(e.Text, "summary").Str, glimpse)
 }
 
 func lineCount(text string) int { return strings.Count(strings.TrimRight(text, "\n"), "\n") + 1 }

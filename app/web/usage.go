@@ -33,7 +33,7 @@ func (t tally) Pulls() int64 { return t.Merged + t.Closed + t.Open }
 // MergeRate leaves out the pull requests that are still open.
 func (t tally) MergeRate() string {
 	if t.Merged+t.Closed == 0 {
-		return "none decided"
+		return "–"
 	}
 	return fmt.Sprintf("%.0f%%", 100*float64(t.Merged)/float64(t.Merged+t.Closed))
 }

@@ -39,12 +39,14 @@ func BenchmarkDashboard(b *testing.B) {
 	for n := range repos {
 		repos[n], _ = r.repo(fakegithub.RepoOptions{Name: fmt.Sprint("repo-", n), Empty: true})
 	}
-	long := r.storeTasks(repos)
-	r.must(r.Start(b.Context()))
+	r.must(r.Start(b.Context())) // to list the repositories
 	admin := r.browser(nil)
 	r.must(stage.Until(b.Context(), func() (bool, error) {
 		return strings.Contains(r.page(admin, "/repositories?name=repo-0"), "acme/repo-0"), nil
 	}))
+	r.Kill()
+	long := r.storeTasks(repos)
+	r.must(r.Start(b.Context()))
 
 	quiet := repos[storedRepos-1]
 	for _, viewer := range []struct {
