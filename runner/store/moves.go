@@ -32,13 +32,8 @@ func (tx Tx) Move(ctx context.Context, to task.Repo) error {
 		if err := tx.exec(ctx, "move task", `UPDATE tasks SET document = $1 WHERE id = $2`, string(document), t.ID); err != nil {
 			return err
 		}
-		err = tx.exec(ctx, "move target", `UPDATE targets SET moved = $1, installation = $2 WHERE task_id = $3 AND repo = $4`,
-			string(moved), to.Installation, t.ID, to.ID)
-		if err != nil {
-			return err
-		}
 	}
-	return nil
+	return tx.exec(ctx, "move targets", `UPDATE targets SET moved = $1, installation = $2 WHERE repo = $3`, string(moved), to.Installation, to.ID)
 }
 
 // followMoves applies the moves that happened while t was in a worker's hands.
