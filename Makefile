@@ -35,6 +35,15 @@ lint: $(LINT)
 	$(LINT) run
 	$(LINT) run --build-tags full
 
+# Needs Docker Compose.
+.PHONY: lint-deploy test-image
+lint-deploy:
+	deploy/check.sh
+
+# Builds the image with Podman, as root, and takes some minutes.
+test-image:
+	testbed/image/run.sh $(ARGS)
+
 bench: agents
 	go test ./testbed/bench -run '^$$' -bench . -benchtime 1x -timeout 60m $(ARGS)
 

@@ -23,6 +23,7 @@ type commands struct {
 	Doctor    doctorCommand    `cmd:"" help:"Check the settings, tools, credentials and sandbox."`
 	Backup    backupCommand    `cmd:"" help:"Copy the database and the credentials, also while the server runs."`
 	Explain   explainCommand   `cmd:"" help:"Say what a webhook delivery asks for, offline."`
+	Start     startCommand     `cmd:"" help:"Choose serve, hub or run from a directory's files, as the container does."`
 
 	Version kong.VersionFlag `help:"Print the version."`
 }
@@ -60,7 +61,13 @@ func Main(args []string) int {
 	return exitOther
 }
 
+// release is set by the linker, in deploy/release.sh and the Dockerfile.
+var release string
+
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok {
 		return info.Main.Version
 	}

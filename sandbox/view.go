@@ -24,6 +24,7 @@ func systemMounts() []Mount {
 	for _, path := range append(systemDirs(), glob("/etc",
 		"alternatives", "ld.so.cache", "ld-musl-*.path", "localtime", "os-release", "protocols", "services",
 		"ssl/certs", "ssl/openssl.cnf", "pki/tls/certs", "pki/ca-trust", "java-*-openjdk",
+		"fonts", "chromium.d",
 	)...) {
 		if exists(path) {
 			mounts = append(mounts, Mount{Source: path, Target: path})
