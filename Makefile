@@ -29,13 +29,14 @@ test-all: agents schemas managers
 
 lint: $(LINT)
 	go vet ./...
-	go vet -tags full ./...
+	go vet -tags full,image ./...
+	go run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
 	GOOS=darwin go build -o /dev/null .
 	GOOS=windows go build -o /dev/null .
 	$(LINT) run
 	$(LINT) run --build-tags full
 
-# Needs Docker Compose.
+# Needs Docker Compose, actionlint and ShellCheck.
 .PHONY: lint-deploy test-image
 lint-deploy:
 	deploy/check.sh
