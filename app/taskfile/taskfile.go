@@ -127,13 +127,20 @@ func (r *Review) normalize() error {
 	return cmp.Or(
 		branch("review.headBranch", &r.HeadBranch),
 		choose("review.trigger", &r.Trigger, "hub", notification, "manual"),
-		choose("review.writeback", &r.Writeback, "summary-comment", "off"),
-		choose("review.mergeMethod", &r.MergeMethod, "squash", "merge", "rebase"),
+		Writeback(&r.Writeback), MergeMethod(&r.MergeMethod),
 		must(r.PRNumber >= 0, "review.prNumber must be more than zero"),
 		must(r.PRURL == "" || pullURL.MatchString(r.PRURL), "review.prUrl must look like https://github.com/OWNER/NAME/pull/NUMBER"),
 		must(r.PRNumber != 0 || r.PRURL != "" || r.HeadBranch != "", "review needs prNumber, prUrl or headBranch"),
 		must(r.RequestedReviewer != "" || r.Trigger != notification && !r.RequireRequestedReviewer, "review.requestedReviewer is missing"),
 	)
+}
+
+// Writeback checks a review's writeback, and puts it in lower case.
+func Writeback(word *string) error { return choose("the writeback", word, "summary-comment", "off") }
+
+// MergeMethod does the same for its merge method.
+func MergeMethod(word *string) error {
+	return choose("the merge method", word, "squash", "merge", "rebase")
 }
 
 func must(holds bool, format string, args ...any) error {

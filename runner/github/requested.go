@@ -35,3 +35,16 @@ func (r *Repo) RequestedReviewers(ctx context.Context, number int) ([]string, er
 		return each(pull.RequestedReviewers, (*gh.User).GetLogin), nil
 	})
 }
+
+// ReviewRequests returns the addresses of the hundred most recently changed open
+// pull requests that ask the token's user for a review by name, not through a team.
+func (c *Client) ReviewRequests(ctx context.Context) ([]string, error) {
+	return call(ctx, c.self, "search for review requests", func(api *gh.Client) ([]string, error) {
+		found, _, err := api.Search.Issues(ctx, "is:pr is:open archived:false user-review-requested:@me",
+			&gh.SearchOptions{Sort: "updated", ListOptions: gh.ListOptions{PerPage: 100}})
+		if err != nil {
+			return nil, err
+		}
+		return each(found.Issues, (*gh.Issue).GetHTMLURL), nil
+	})
+}
