@@ -164,6 +164,7 @@ func (p *parts) serve(ctx context.Context, door *door) error {
 	defer chores.Wait()
 	defer cancel()
 	chores.Go(func() { repeat(ctx, "recover missed deliveries", recoverEvery, missed.Pass) })
+	chores.Go(func() { p.watchReviews(ctx) })
 	chores.Go(func() { repeat(ctx, "list the repositories", relistEvery, keeper.SyncAll) })
 	return p.work(ctx, func(ctx context.Context) error { return hooks.Prune(ctx, time.Now().Add(-keepDeliveries)) })
 }

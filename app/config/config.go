@@ -21,6 +21,7 @@ import (
 	"github.com/palantir/go-githubapp/githubapp"
 	"github.com/rs/zerolog"
 
+	"github.com/moltenhub-app/moltenhub/app/reviewwatch"
 	"github.com/moltenhub-app/moltenhub/runner"
 	"github.com/moltenhub-app/moltenhub/runner/agent"
 	"github.com/moltenhub-app/moltenhub/runner/furnish"
@@ -52,6 +53,7 @@ type Config struct {
 	Assets      furnish.Config    `yaml:"assets"`
 	Prices      spend.Prices      `yaml:"prices"`
 
+	ReviewWatch reviewwatch.Config `yaml:"review_watch"`
 	// LibraryDir holds the operator's own library tasks.
 	LibraryDir string           `yaml:"library_dir"`
 	Library    *library.Library `yaml:"-"`
@@ -106,6 +108,8 @@ func Default() Config {
 		Ceilings:   settings.DefaultCeilings(),
 		Limits:     limits.Default(),
 		Assets:     furnish.Default(),
+
+		ReviewWatch: reviewwatch.Default(),
 	}
 }
 

@@ -14,6 +14,9 @@ import (
 // readEnvironment lays the variables over the settings. An empty variable
 // counts as unset, since Compose passes on every one that it lists.
 func (c *Config) readEnvironment() error {
+	if err := c.readInherited(func(name string) string { return strings.TrimSpace(os.Getenv(name)) }); err != nil {
+		return err
+	}
 	var appID, port string
 	for _, v := range []struct {
 		name    string
@@ -24,7 +27,6 @@ func (c *Config) readEnvironment() error {
 		{"MOLTENHUB_DATA_DIR", &c.DataDir},
 		{"MOLTENHUB_DATABASE_URL", &c.DatabaseURL},
 		{"MOLTENHUB_ADMIN_TOKEN", &c.AdminToken},
-		{"HARNESS_LIBRARY_DIR", &c.LibraryDir},
 		{"OPENAI_API_KEY", &c.OpenAI.APIKey},
 		{"OPENAI_BASE_URL", &c.OpenAI.BaseURL},
 		{"GITHUB_TOKEN", &c.GitHubToken},

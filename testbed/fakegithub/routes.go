@@ -35,6 +35,7 @@ var routes = sync.OnceValue(func() []route {
 		on("DELETE /installation/token", needToken, revokeToken),
 		on("GET /installation/repositories", needToken, listInstalledRepos),
 		on("GET /orgs/{org}/teams/{team_slug}/memberships/{username}", needToken, getTeamMembership),
+		on("GET /search/issues", needToken, searchIssues),
 		on("GET /user", needToken, getViewer),
 		on("GET /user/installations", needToken, listUserInstallations),
 		on("GET /user/installations/{installation_id}/repositories", needToken, listUserRepos),
