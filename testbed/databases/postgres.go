@@ -32,7 +32,7 @@ func Outage(tb testing.TB, databaseURL string) (restore func()) {
 	return func() { administer(tb, `ALTER DATABASE `+name+` ALLOW_CONNECTIONS true`) }
 }
 
-func administer(tb testing.TB, statement string, args ...any) *server {
+func administer(tb testing.TB, statement string, args ...any) *Server {
 	tb.Helper()
 	s, err := sharedServer()
 	if err != nil {

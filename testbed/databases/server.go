@@ -22,29 +22,36 @@ const (
 	nobody = 65534
 )
 
-// supervisor runs PostgreSQL from the programs in $1 and the directory $2. Its
-// input closes when the test process ends, however that ends, and it then stops
-// the server and removes the directory.
+// supervisor runs PostgreSQL from the programs in $1 and the directory $2. Each
+// line of its input names a signal, with which it stops the server before it
+// starts it again. The input closes when the test process ends, however that
+// ends, and it then stops the server and removes the directory.
 const supervisor = `
 trap 'rm -rf "$2"' EXIT
-if "$1/initdb" --pgdata data --username postgres --auth trust --encoding UTF8 --no-locale --no-sync; then
+"$1/initdb" --pgdata data --username postgres --auth trust --encoding UTF8 --no-locale --no-sync || exit
+while :; do
 	"$1/postgres" -D data -k "$2" -p 5432 -c listen_addresses= -c max_connections=400 -c shared_buffers=32MB \
-		-c fsync=off -c full_page_writes=off -c synchronous_commit=off &
-fi
-read -r _
+		-c fsync=off -c full_page_writes=off &
+	read -r signal || break
+	kill -"$signal" $!
+	wait
+done
 kill -QUIT $!
 wait
 `
 
-var sharedServer = sync.OnceValues(startServer)
+var sharedServer = sync.OnceValues(StartServer)
 
-// server is a PostgreSQL server that listens only on a socket in dir.
-type server struct {
-	dir      string
-	lifeline io.Closer // the supervisor's input
+// Server is a PostgreSQL server that listens only on a socket of its own.
+type Server struct {
+	dir        string
+	supervisor *exec.Cmd
+	lifeline   io.WriteCloser // the supervisor's input
 }
 
-func startServer() (*server, error) {
+// StartServer starts a server that nothing else uses, so that it may be
+// restarted. It ends with Close, or else with the process.
+func StartServer() (*Server, error) {
 	programs, err := findPrograms()
 	if err != nil {
 		return nil, err
@@ -71,14 +78,14 @@ func startServer() (*server, error) {
 			return nil, err
 		}
 	}
-	s := &server{dir: dir}
+	s := &Server{dir: dir, supervisor: cmd}
 	if s.lifeline, err = cmd.StdinPipe(); err != nil {
 		return nil, err
 	}
 	if err := cmd.Start(); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
-	if err := s.awaitReady(); err != nil {
+	if err := s.awaitStart(time.Time{}); err != nil {
 		output, _ := os.ReadFile(log.Name())
 		return nil, errors.Join(fmt.Errorf("%w\n%s", err, output), s.lifeline.Close())
 	}
@@ -97,22 +104,45 @@ func findPrograms() (string, error) {
 	return filepath.Dir(initdb), nil
 }
 
-func (s *server) awaitReady() error {
+// URL returns the address of the server's own, initially empty, database.
+func (s *Server) URL() string { return s.url("postgres") }
+
+// Restart shuts the server down in order, and returns when it answers again.
+func (s *Server) Restart() error { return s.restart("INT") }
+
+// Crash ends every process of the server at once, and returns when it has
+// recovered from its write-ahead log and answers again.
+func (s *Server) Crash() error { return s.restart("QUIT") }
+
+func (s *Server) restart(signal string) error {
+	now := time.Now()
+	if _, err := fmt.Fprintln(s.lifeline, signal); err != nil {
+		return err
+	}
+	return s.awaitStart(now)
+}
+
+// Close stops the server and deletes its data.
+func (s *Server) Close() error { return errors.Join(s.lifeline.Close(), s.supervisor.Wait()) }
+
+// awaitStart waits for an answer from a server that started after the given time.
+func (s *Server) awaitStart(after time.Time) error {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	for {
-		if err := s.exec(ctx, `SELECT 1`); err == nil || ctx.Err() != nil {
+		// The old server answers with a division by zero.
+		if err := s.exec(ctx, `SELECT 1 / (pg_postmaster_start_time() > $1)::int`, after); err == nil || ctx.Err() != nil {
 			return err
 		}
 		time.Sleep(20 * time.Millisecond)
 	}
 }
 
-func (s *server) url(database string) string {
+func (s *Server) url(database string) string {
 	return "postgres://postgres@/" + database + "?port=5432&sslmode=disable&host=" + url.QueryEscape(s.dir)
 }
 
-func (s *server) exec(ctx context.Context, statement string, args ...any) error {
+func (s *Server) exec(ctx context.Context, statement string, args ...any) error {
 	conn, err := pgx.Connect(ctx, s.url("postgres"))
 	if err != nil {
 		return err

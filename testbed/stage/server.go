@@ -6,10 +6,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
+	"os/exec"
 	"regexp"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -19,62 +23,116 @@ import (
 // Patience bounds every wait that has no deadline of its own.
 const Patience = 2 * time.Minute
 
+// Node is one server: a data directory, and a process while it runs. Its
+// methods may be called from any goroutine.
+type Node struct {
+	DataDir string
+
+	stage   *Stage
+	env     []string
+	process atomic.Pointer[process]
+	log     logBuffer
+}
+
 type process struct {
 	*os.Process
-	url    string
+	url    atomic.Pointer[string] // set once it listens
+	frozen atomic.Bool
 	exited chan struct{}
 	err    error // set once exited is closed
 }
 
 var listening = regexp.MustCompile(`"address":"([^"]+)".*"message":"listening"`)
 
-// Start starts the server, or starts it again on the same data, and points
-// the webhooks at it.
-func (s *Stage) Start(ctx context.Context) error {
-	command := s.Command(context.WithoutCancel(ctx), "serve")
-	command.Stdout, command.Stderr = &s.log, &s.log
-	from := len(s.Log())
+// Command returns a command of the binary, in the node's environment.
+func (n *Node) Command(ctx context.Context, args ...string) *exec.Cmd {
+	command := exec.CommandContext(ctx, n.stage.opts.Binary, args...)
+	command.Dir, command.Env = n.stage.opts.Dir, slices.Clone(n.env)
+	return command
+}
+
+// Setenv sets a variable for what the node starts from now on. Nothing may be
+// starting meanwhile.
+func (n *Node) Setenv(name, value string) { n.env = append(n.env, name+"="+value) }
+
+// Start starts the server, or starts it again on the same data, and has
+// webhooks sent to it.
+func (n *Node) Start(ctx context.Context) error {
+	command := n.Command(context.WithoutCancel(ctx), "serve")
+	command.Stdout = io.MultiWriter(&n.stage.log, &n.log)
+	command.Stderr = command.Stdout
+	from := len(n.Log())
 	if err := command.Start(); err != nil {
 		return err
 	}
 	p := &process{Process: command.Process, exited: make(chan struct{})}
-	s.server = p
+	n.process.Store(p)
 	go func() {
 		p.err = command.Wait()
 		close(p.exited)
 	}()
 	return Until(ctx, func() (bool, error) {
-		select {
-		case <-p.exited:
-			return false, fmt.Errorf("the server did not start: %w\n%s", p.err, s.Log()[from:])
-		default:
+		if !n.Running() {
+			return false, fmt.Errorf("the server did not start: %w\n%s", p.err, n.Log()[from:])
 		}
-		match := listening.FindStringSubmatch(s.Log()[from:])
+		match := listening.FindStringSubmatch(n.Log()[from:])
 		if match != nil {
-			p.url = "http://" + match[1]
-			s.GitHub.SetWebhookURL(p.url + "/api/github/hook")
+			p.url.Store(new("http://" + match[1]))
+			n.stage.routeWebhooks()
 		}
 		return match != nil, nil
 	})
 }
 
-// URL returns the running server's address.
-func (s *Stage) URL() string { return s.server.url }
+// Running reports whether the node has a process, be it frozen.
+func (n *Node) Running() bool {
+	p := n.process.Load()
+	if p == nil {
+		return false
+	}
+	select {
+	case <-p.exited:
+		return false
+	default:
+		return true
+	}
+}
 
-// PID returns the running server's process ID.
-func (s *Stage) PID() int { return s.server.Pid }
+// Live reports whether the node listens and is not frozen.
+func (n *Node) Live() bool { return n.Running() && n.URL() != "" && !n.process.Load().frozen.Load() }
+
+// URL returns the address of the node's latest process, once that listens.
+func (n *Node) URL() string {
+	if p := n.process.Load(); p != nil && p.url.Load() != nil {
+		return *p.url.Load()
+	}
+	return ""
+}
+
+// PID returns the ID of the node's latest process.
+func (n *Node) PID() int { return n.process.Load().Pid }
+
+// Signal signals a node that has been started. From SIGSTOP to SIGCONT it gets
+// no new webhooks, if the stage has several nodes.
+func (n *Node) Signal(signal syscall.Signal) error {
+	p := n.process.Load()
+	if signal == syscall.SIGSTOP || signal == syscall.SIGCONT {
+		p.frozen.Store(signal == syscall.SIGSTOP)
+	}
+	return p.Signal(signal)
+}
 
 // Kill ends the server as kill -9 does, and waits until it is gone.
-func (s *Stage) Kill() {
-	if s.server != nil {
-		_ = s.server.Kill() // it may have exited
-		<-s.server.exited
+func (n *Node) Kill() {
+	if p := n.process.Load(); p != nil {
+		_ = p.Kill() // it may have exited
+		<-p.exited
 	}
 }
 
 // Terminate sends SIGTERM. The function that it returns waits for the exit.
-func (s *Stage) Terminate() (wait func() error) {
-	p := s.server
+func (n *Node) Terminate() (wait func() error) {
+	p := n.process.Load()
 	err := p.Signal(syscall.SIGTERM)
 	return func() error {
 		select {
@@ -86,16 +144,16 @@ func (s *Stage) Terminate() (wait func() error) {
 	}
 }
 
-// Log returns all that the servers of this stage have printed.
-func (s *Stage) Log() string { return s.log.String() }
+// Log returns all that the node's processes have printed.
+func (n *Node) Log() string { return n.log.String() }
 
 // Get reads a route of the API, as the admin.
-func (s *Stage) Get(ctx context.Context, path string, into any) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.URL()+path, nil)
+func (n *Node) Get(ctx context.Context, path string, into any) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, n.URL()+path, nil)
 	if err != nil {
 		return err
 	}
-	request.Header.Set("Authorization", "Bearer "+s.AdminToken)
+	request.Header.Set("Authorization", "Bearer "+n.stage.AdminToken)
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return err
@@ -108,9 +166,9 @@ func (s *Stage) Get(ctx context.Context, path string, into any) error {
 }
 
 // Tasks returns the server's tasks, newest first.
-func (s *Stage) Tasks(ctx context.Context) ([]api.Task, error) {
+func (n *Node) Tasks(ctx context.Context) ([]api.Task, error) {
 	var list struct{ Tasks []api.Task }
-	err := s.Get(ctx, "/api/tasks", &list)
+	err := n.Get(ctx, "/api/tasks", &list)
 	return list.Tasks, err
 }
 

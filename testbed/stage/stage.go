@@ -10,11 +10,13 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
 	"github.com/moltenhub-app/moltenhub/testbed/model"
@@ -41,22 +43,27 @@ type Options struct {
 	// Config is the operator's config.yml. The stage supplies the addresses,
 	// the credentials and the data directory through the environment.
 	Config string
+	// DatabaseURL names a PostgreSQL database. The default is SQLite.
+	DatabaseURL string
 	// Env is laid over the binary's environment.
 	Env []string
 }
 
-// Stage is the stand-ins and, once started, a server.
+// Stage is the stand-ins and, once started, a server: its first node.
 type Stage struct {
+	*Node
 	GitHub *fakegithub.Server
 	Model  *model.Server
-	// DataDir is the server's data directory.
-	DataDir              string
-	ModelKey, AdminToken string
+
+	ModelKey, AdminToken, SecretKey string
 
 	opts   Options
-	env    []string
-	server *process
+	shared []string // the environment of every node
 	log    logBuffer
+
+	mu       sync.Mutex
+	nodes    []*Node
+	balancer *httptest.Server
 }
 
 // New starts the stand-ins. The caller must Close the stage.
@@ -74,15 +81,15 @@ func New(opts Options) (*Stage, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Stage{opts: opts, GitHub: gh, DataDir: filepath.Join(opts.Dir, "data"), ModelKey: "dummy-" + rand.Text(), AdminToken: rand.Text()}
+	s := &Stage{opts: opts, GitHub: gh, ModelKey: "dummy-" + rand.Text(), AdminToken: rand.Text(), SecretKey: rand.Text() + rand.Text()}
 	s.Model = model.Start(s.ModelKey, opts.Script)
-	s.env = append([]string{
+	s.shared = []string{
 		"PATH=" + agents + string(os.PathListSeparator) + os.Getenv("PATH"),
 		"HOME=" + os.Getenv("HOME"), // toolchains may be there
 		"GIT_CONFIG_GLOBAL=" + os.DevNull,
 		"TMPDIR=" + opts.Dir,
 		"MOLTENHUB_CONFIG=" + config,
-		"MOLTENHUB_DATA_DIR=" + s.DataDir,
+		"MOLTENHUB_DATABASE_URL=" + opts.DatabaseURL,
 		"MOLTENHUB_PORT=0",
 		"MOLTENHUB_ADMIN_TOKEN=" + s.AdminToken,
 		"OPENAI_API_KEY=" + s.ModelKey,
@@ -93,20 +100,31 @@ func New(opts Options) (*Stage, error) {
 		"GITHUB_APP_INTEGRATION_ID=" + strconv.FormatInt(gh.AppID, 10),
 		"GITHUB_APP_WEBHOOK_SECRET=" + gh.WebhookSecret,
 		"GITHUB_APP_PRIVATE_KEY=" + gh.PrivateKey,
-	}, opts.Env...)
+	}
+	if opts.DatabaseURL != "" {
+		s.shared = append(s.shared, "MOLTENHUB_SECRET_KEY="+s.SecretKey)
+	}
+	s.Node = s.newNode("data", nil)
+	s.nodes = []*Node{s.Node}
 	return s, nil
 }
 
-// Command returns a command of the binary, in the stage's environment.
-func (s *Stage) Command(ctx context.Context, args ...string) *exec.Cmd {
-	command := exec.CommandContext(ctx, s.opts.Binary, args...)
-	command.Dir, command.Env = s.opts.Dir, slices.Clone(s.env)
-	return command
+func (s *Stage) newNode(name string, env []string) *Node {
+	dir := filepath.Join(s.opts.Dir, name)
+	return &Node{DataDir: dir, stage: s, env: slices.Concat(s.shared, []string{"MOLTENHUB_DATA_DIR=" + dir}, s.opts.Env, env)}
 }
 
-// Close ends the server and the stand-ins.
+// Log returns all that the servers of this stage have printed.
+func (s *Stage) Log() string { return s.log.String() }
+
+// Close ends the servers and the stand-ins.
 func (s *Stage) Close() {
-	s.Kill()
+	for _, node := range s.Nodes() {
+		node.Kill()
+	}
 	s.Model.Close()
 	s.GitHub.Close()
+	if s.balancer != nil {
+		s.balancer.Close()
+	}
 }
