@@ -48,6 +48,10 @@ func BenchmarkDashboard(b *testing.B) {
 	long := r.storeTasks(repos)
 	r.must(r.Start(b.Context()))
 
+	if page := r.page(admin, "/?status=done&repository=acme/repo-0"); !strings.Contains(page, "Next page") {
+		b.Fatalf("the stored tasks are not listed:\n%s", page)
+	}
+
 	quiet := repos[storedRepos-1]
 	for _, viewer := range []struct {
 		name   string
@@ -104,6 +108,7 @@ func (r *rig) storeTasks(repos []*fakegithub.Repo) (long string) {
 				Order:   task.Order{Text: "fix this", Requester: fmt.Sprint("member-", random.IntN(50))},
 				Targets: []task.Location{{GitHub: task.Repo{ID: repo.ID, Installation: r.GitHub.InstallationID, Owner: "acme", Name: repo.Name}}},
 			}, at)
+			t.Heard = len(t.Orders) // or it could not end
 			for _, step := range []task.Step{task.StepPrepare, task.StepAgent, task.StepSave, task.StepPublish, task.StepChecks} {
 				t = t.After(task.Go(step), at)
 			}
