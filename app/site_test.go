@@ -256,7 +256,7 @@ func (v *visitor) send(method, address, form string) *answer {
 	if form != "" {
 		request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	}
-	response, err := v.client.Do(request) //nolint:bodyclose // a stream stays open until the test ends
+	response, err := v.client.Do(request)
 	v.must(err)
 	v.t.Cleanup(func() { response.Body.Close() })
 	a := &answer{Response: response, t: v.t, lines: bufio.NewReader(response.Body)}

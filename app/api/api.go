@@ -35,9 +35,8 @@ func Routes(b *board.Board) []auth.Route {
 
 type boardAPI struct{ board *board.Board }
 
-func respond(w http.ResponseWriter, status int, body any) {
+func respond(w http.ResponseWriter, body any) {
 	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(body) // a client that has left needs no answer
 }
 
@@ -58,7 +57,7 @@ func (a boardAPI) tasks(w http.ResponseWriter, r *http.Request) error {
 	for i, t := range page.Items {
 		list[i] = describe(t)
 	}
-	respond(w, http.StatusOK, struct {
+	respond(w, struct {
 		Tasks []Task `json:"tasks"`
 		Next  string `json:"next,omitempty"`
 	}{list, page.Next})
@@ -72,7 +71,7 @@ func showTask(w http.ResponseWriter, r *http.Request, t board.Task) error {
 	}
 	described := describe(t.Task)
 	described.Usage, described.Timeline = &total.Usage, t.Timeline
-	respond(w, http.StatusOK, described)
+	respond(w, described)
 	return nil
 }
 
@@ -86,7 +85,7 @@ func showEvents(w http.ResponseWriter, r *http.Request, t board.Task) error {
 	if err != nil {
 		return err
 	}
-	respond(w, http.StatusOK, struct {
+	respond(w, struct {
 		Events []store.Event `json:"events"`
 	}{array(events)})
 	return nil
@@ -117,7 +116,7 @@ func (a boardAPI) deliveries(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	respond(w, http.StatusOK, struct {
+	respond(w, struct {
 		Deliveries []inbox.Delivery `json:"deliveries"`
 		Next       string           `json:"next,omitempty"`
 	}{array(page.Items), page.Next})
@@ -129,6 +128,6 @@ func (a boardAPI) delivery(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	respond(w, http.StatusOK, delivery)
+	respond(w, delivery)
 	return nil
 }

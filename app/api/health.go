@@ -8,8 +8,7 @@ import (
 )
 
 type outcome struct {
-	OK    bool   `json:"ok"`
-	Error string `json:"error,omitempty"`
+	OK bool `json:"ok"`
 }
 
 // Health returns the health checks. ready says why the server cannot take work,
@@ -17,14 +16,14 @@ type outcome struct {
 func Health(ready func(context.Context) error) []auth.Route {
 	return []auth.Route{
 		{Pattern: "GET /healthz", For: auth.Anyone, Handle: func(w http.ResponseWriter, _ *http.Request) error {
-			respond(w, http.StatusOK, outcome{OK: true})
+			respond(w, outcome{OK: true})
 			return nil
 		}},
 		{Pattern: "GET /readyz", For: auth.Anyone, Handle: func(w http.ResponseWriter, r *http.Request) error {
 			if ready(r.Context()) != nil {
 				return auth.Refuse(http.StatusServiceUnavailable, "The server is stopping, or its database does not answer.")
 			}
-			respond(w, http.StatusOK, outcome{OK: true})
+			respond(w, outcome{OK: true})
 			return nil
 		}},
 	}

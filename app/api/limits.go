@@ -53,7 +53,7 @@ func (o limitsAPI) usageByDay(w http.ResponseWriter, r *http.Request, q spend.Qu
 	if err != nil {
 		return err
 	}
-	respond(w, http.StatusOK, struct {
+	respond(w, struct {
 		Days []spend.Day `json:"days"`
 	}{days})
 	return nil
@@ -71,7 +71,7 @@ func (o limitsAPI) pause(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	respond(w, http.StatusOK, struct {
+	respond(w, struct {
 		Paused bool `json:"paused"`
 		runner.Pause
 	}{pause.On(), pause})

@@ -32,7 +32,7 @@ func (a boardAPI) repos(w http.ResponseWriter, r *http.Request) error {
 	for i, repo := range page.Items {
 		list[i] = describeRepo(repo)
 	}
-	respond(w, http.StatusOK, struct {
+	respond(w, struct {
 		Repositories []Installed `json:"repositories"`
 		Next         string      `json:"next,omitempty"`
 	}{list, page.Next})
@@ -50,6 +50,6 @@ func (a boardAPI) repo(w http.ResponseWriter, r *http.Request) error {
 	}
 	described := describeRepo(repo.Repo)
 	described.Settings = &effective
-	respond(w, http.StatusOK, described)
+	respond(w, described)
 	return nil
 }
