@@ -35,7 +35,7 @@ func TestTaskFileShapesThePullRequest(t *testing.T) {
 	contains(t, "the description", pull.Body(), "Closes #1\n\nThis is the summary")
 	equal(t, "the labels", fmt.Sprint(pull.Labels()), "[bot bug]")
 	equal(t, "the reviewer is asked", slices.Equal(pull.RequestedReviewers(), []*fakegithub.User{reader}), true)
-	contains(t, "what the agent saw", s.turns()[0].Transcript, "regression test", "Fix the <sum>", "\nThe sum must be right.", "Write fragments.")
+	contains(t, "what the agent saw", s.turns()[0].Transcript, "Fix the reported bug", "Fix the <sum>", "\nThe sum must be right.", "Write fragments.")
 }
 
 func TestTaskFileReusesOnlyTheRightBranches(t *testing.T) {
@@ -129,7 +129,7 @@ func TestOneTaskInSeveralRepositories(t *testing.T) {
 func TestMultiplex(t *testing.T) {
 	s := begin(t, scene{noServer: true, settings: noGrace})
 	dir := t.TempDir()
-	for name, more := range map[string]string{"a.json": "", "b.JSON": `"baseBranch": "gone"`, "c.json": `"promt": ""`, "d.json": "", "notes.txt": ""} {
+	for name, more := range map[string]string{"a.json": "", "b.JSON": `"baseBranch": "gone"`, "c.json": `"promt": ""`, "d.json": `"commitMessage": "Another"`, "notes.txt": ""} {
 		s.must(os.Rename(s.runArgs(s.repo.CloneURL, more)[2], filepath.Join(dir, name)))
 	}
 	s.invoke(nil, "multiplex", "--config", dir, "--parallel", "0").expect(2, "--parallel")
