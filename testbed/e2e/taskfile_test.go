@@ -108,7 +108,7 @@ func TestOneTaskInSeveralRepositories(t *testing.T) {
 	sample.Name, sample.Files[".github/moltenhub.yml"], sample.Files[".gitignore"] = "node", setUp, ".ready\n"
 	node := s.createRepo(sample)
 	gadgets := s.createRepo(fakegithub.RepoOptions{Name: "gadgets", Files: fakegithub.Files{
-		"sum.sh": brokenSum, "test.sh": sumTest, ".gitignore": ".ready\n", ".github/moltenhub.yml": strings.Replace(setUp, "10ms", "1m", 1),
+		"sum.sh": brokenSum, "test.sh": sumTest, ".gitignore": ".ready\n", ".github/moltenhub.yml": setUp,
 	}})
 	gadgets.SetCI(fakegithub.Job{Name: "test", Run: "./test.sh", PullsOnly: true})
 
