@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"time"
 
 	"github.com/sourcegraph/conc/iter"
@@ -75,7 +77,9 @@ func (b batch) run(ctx context.Context) error {
 // checkout, whose config.yml could send the tokens elsewhere, so that is not read.
 func (b batch) config() (config.Config, error) {
 	cfg, err := config.LoadNamed(b.settings)
-	if err != nil {
+	if unread, ok := errors.AsType[*fs.PathError](err); ok && filepath.Base(unread.Path) == config.StoredFile {
+		return cfg, exitError{err, exitWorkspace} // the data directory is at fault
+	} else if err != nil {
 		return cfg, exitError{err, exitConfig}
 	}
 	if cfg.LogLevel == "info" {
