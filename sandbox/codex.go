@@ -16,22 +16,27 @@ func (p codexPackage) bubblewrap() string {
 
 // findCodex follows the first codex on path to its native package.
 func findCodex(path string) (codexPackage, error) {
-	for _, dir := range searchPath(path) {
-		command := filepath.Join(dir, "codex")
-		if !isProgram(command) {
-			continue
-		}
-		for _, candidate := range codexCandidates(resolve(command)) {
-			if p := codexPackage(resolve(candidate)); isProgram(p.bubblewrap()) && isProgram(filepath.Join(candidate, "bin", "codex")) {
-				return p, nil
-			}
-		}
-		return "", &UnavailableError{
-			Reason: fmt.Sprintf("%s does not lead to a Codex package with its bundled bubblewrap", command),
-			Remedy: remedyInstall,
+	command, ok := lookPath("codex", path)
+	if !ok {
+		return "", &UnavailableError{Reason: "codex is not on PATH", Remedy: remedyInstall}
+	}
+	if p, ok := codexBehind(command); ok {
+		return p, nil
+	}
+	return "", &UnavailableError{
+		Reason: fmt.Sprintf("%s does not lead to a Codex package with its bundled bubblewrap", command),
+		Remedy: remedyInstall,
+	}
+}
+
+// codexBehind follows a command to its native package, if it is Codex.
+func codexBehind(command string) (codexPackage, bool) {
+	for _, candidate := range codexCandidates(resolve(command)) {
+		if p := codexPackage(resolve(candidate)); isProgram(p.bubblewrap()) && isProgram(filepath.Join(candidate, "bin", "codex")) {
+			return p, true
 		}
 	}
-	return "", &UnavailableError{Reason: "codex is not on PATH", Remedy: remedyInstall}
+	return "", false
 }
 
 // codexCandidates lists where the package may be when command is the native

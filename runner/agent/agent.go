@@ -5,10 +5,11 @@
 // run fails. The CLI holds no key: it reaches the model through the gateway, whose
 // record of the last call also says what kind of failure a failed run was.
 //
-// Every run gives the CLI a new home, which the model's commands cannot write.
+// Every run gives the CLI a new home, whose settings the model's commands cannot write.
 // All that passes from one run to the next is the conversation's file.
 //
-// What is particular to one CLI is behind the harness interface.
+// What is particular to one CLI is behind the harness interface. Claude and Auggie
+// have no sandbox that we rely on, so each runs whole inside Codex's.
 package agent
 
 import (
@@ -61,7 +62,8 @@ type Job struct {
 	// Images are jail paths.
 	Images []string
 	// Resume is the conversation to continue; zero starts one. With an ID alone it
-	// is taken from HostIO, where even a killed run leaves it.
+	// is taken from HostIO, where even a killed run leaves it. Another harness's
+	// conversation cannot be continued.
 	Resume Conversation
 	// OnEvent, if set, is called for each event in turn. The agent waits for it.
 	OnEvent func(Event)
@@ -73,27 +75,10 @@ type Outcome struct {
 	Conversation Conversation
 }
 
-// harness is what differs between agent CLIs.
-type harness interface {
-	// prepare returns the files for the CLI's home and the command that starts it.
-	// The command reads the prompt from standard input, and exits with
-	// exitUnconfined before any model call if Codex's sandbox cannot start.
-	prepare(job Job) (files map[string][]byte, args []string)
-	// decode reads one line of the CLI's output.
-	decode(line []byte) update
-	// transcript says where in the home a conversation's file is: a name under
-	// which the CLI will find it, and a pattern that also matches the CLI's own.
-	transcript(id string) (name, pattern string)
-}
-
-// exitUnconfined is an exit code that no CLI uses.
-const exitUnconfined = 97
-
 // Agent runs jobs. It is safe for concurrent use.
 type Agent struct {
 	config  Config
 	sandbox *sandbox.Sandbox
-	harness harness
 }
 
 // New checks the settings and returns an agent.
@@ -102,12 +87,11 @@ func New(config Config, box *sandbox.Sandbox) (*Agent, error) {
 		return nil, fmt.Errorf("agent.timeout is %s; it must be positive", config.Timeout)
 	}
 	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)
-	switch strings.ToLower(config.Harness) {
-	case "", "codex":
-		return &Agent{config: config, sandbox: box, harness: codex{program: box.Codex()}}, nil
-	default:
-		return nil, fmt.Errorf("agent.harness is %q; it must be codex", config.Harness)
+	a := &Agent{config: config, sandbox: box}
+	if _, _, ok := describe(a.Harness("")); !ok {
+		return nil, fmt.Errorf("agent.harness is %q; it must be codex, claude or auggie", config.Harness)
 	}
+	return a, nil
 }
 
 // Run runs the job to its end. The outcome holds the conversation so far even
@@ -117,9 +101,16 @@ func (a *Agent) Run(ctx context.Context, job Job) (Outcome, error) {
 	if job.Gateway == nil || strings.TrimSpace(job.Prompt) == "" {
 		return Outcome{}, unprepared(errors.New("the job lacks a gateway or a prompt"))
 	}
-	job.Model = cmp.Or(job.Model, a.config.Model)
-	files, args := a.harness.prepare(job)
-	home, err := newHome(job.HostIO, a.harness, files)
+	cli, err := a.find(job)
+	if err != nil {
+		return Outcome{Conversation: job.Resume}, err
+	}
+	if cli.name == a.Harness("") {
+		job.Model = cmp.Or(job.Model, a.config.Model)
+	}
+	cli.variable = job.Gateway.Bind(cli.route)
+	launch := cli.prepare(job, cli)
+	home, err := newHome(job.HostIO, cli, launch.files)
 	if err != nil {
 		return Outcome{Conversation: job.Resume}, unprepared(err)
 	}
@@ -128,17 +119,20 @@ func (a *Agent) Run(ctx context.Context, job Job) (Outcome, error) {
 		return Outcome{}, err
 	}
 
-	turn := &turn{harness: a.harness, onEvent: job.OnEvent}
+	turn := &turn{harness: cli.harness, onEvent: job.OnEvent}
 	var stderr tail
 	spec := job.Jail
-	spec.Args, spec.Gateway, spec.Mounts = args, job.Gateway, home.mounts(job)
-	spec.Stdin, spec.Stdout, spec.Stderr = strings.NewReader(job.Prompt), turn, &stderr
+	spec.Args, spec.Gateway, spec.Mounts = launch.args, job.Gateway, home.mounts(job)
+	spec.Stdin, spec.Stdout, spec.Stderr = strings.NewReader(launch.stdin), turn, &stderr
+	if cli.Mount.Source != "" {
+		spec.Mounts = append(spec.Mounts, cli.Mount)
+	}
 
 	limited, cancel := context.WithTimeoutCause(ctx, a.config.Timeout, timedOut(a.config.Timeout))
 	defer cancel()
 	code, err := a.sandbox.Run(limited, spec)
 
-	outcome := Outcome{Answer: turn.answer, Conversation: home.save(ctx, cmp.Or(turn.conversation, job.Resume.ID))}
+	outcome := Outcome{Answer: turn.answer, Conversation: home.save(ctx, cmp.Or(turn.conversation, job.Resume.ID, home.begun()))}
 	switch {
 	case err != nil && limited.Err() != nil:
 		return outcome, context.Cause(limited)

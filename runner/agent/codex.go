@@ -3,31 +3,18 @@ package agent
 import (
 	"encoding/json"
 	"fmt"
-	"path"
 	"strings"
 )
 
 // codex is the harness for OpenAI's Codex CLI.
-type codex struct{ program string }
+type codex struct{}
 
-func (c codex) prepare(job Job) (files map[string][]byte, args []string) {
-	files = map[string][]byte{"config.toml": codexConfig(job), "AGENTS.md": []byte(job.Instructions)}
-
-	// Outside its own sandbox Codex runs git, whose settings can name commands. So it
-	// gets no repository, and neither the home nor the variables of the model's commands.
-	args = []string{"env"}
-	for name := range commandEnv(job) {
-		args = append(args, "-u", name)
-	}
-	args = append(args, "HOME="+jailHome, "CODEX_HOME="+jailHome, "GIT_DIR=/dev/null")
-
-	// Left to itself, Codex would go on and tell the model that each command failed.
-	script := fmt.Sprintf(`"$0" sandbox -- true </dev/null >&2 || exit %d; exec "$0" "$@"`, exitUnconfined)
-	args = append(args, "sh", "-c", script, c.program,
-		"exec", "--json", "--strict-config", "--ignore-rules", "--skip-git-repo-check")
+func (codex) prepare(job Job, cli cli) launch {
+	files := map[string][]byte{"config.toml": codexConfig(job), "AGENTS.md": []byte(job.Instructions)}
+	args := append(confined(job, cli), cli.Path, "exec", "--json", "--strict-config", "--ignore-rules", "--skip-git-repo-check")
 	if len(job.Schema) > 0 {
 		files["schema.json"] = job.Schema
-		args = append(args, "--output-schema", path.Join(jailHome, "schema.json"))
+		args = append(args, "--output-schema", inHome("schema.json"))
 	}
 	if job.Resume.ID != "" {
 		args = append(args, "resume", job.Resume.ID)
@@ -35,7 +22,23 @@ func (c codex) prepare(job Job) (files map[string][]byte, args []string) {
 	for _, image := range job.Images {
 		args = append(args, "--image="+image)
 	}
-	return files, append(args, "--", "-")
+	return launch{files, append(args, "--", "-"), job.Prompt}
+}
+
+// confined returns what must come before a Codex command, so that it reads only
+// the home's settings, and runs only if Codex's sandbox can start.
+func confined(job Job, cli cli) []string {
+	// Outside its own sandbox Codex runs git, whose settings can name commands. So it
+	// gets no repository, and neither the home nor the variables of the model's commands.
+	args := []string{"env"}
+	for name := range commandEnv(job) {
+		args = append(args, "-u", name)
+	}
+	args = append(args, "HOME="+jailHome, "CODEX_HOME="+jailHome, "GIT_DIR=/dev/null")
+
+	// Left to itself, Codex would go on and tell the model that each command failed.
+	script := fmt.Sprintf(`"$0" sandbox -- true </dev/null >&2 || exit %d; exec "$@"`, exitUnconfined)
+	return append(args, "sh", "-c", script, cli.codex)
 }
 
 // commandEnv returns the job's variables, less PATH, which is the sandbox's.

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"errors"
@@ -42,14 +43,14 @@ func (h *home) restore(c Conversation) error {
 		return fmt.Errorf("%w: %q is not an ID", ErrNoConversation, c.ID)
 	}
 	earlier := h.find("*", c.ID)
-	name, _ := h.harness.transcript(c.ID)
+	name, _ := h.cli.transcript(c.ID)
 	name = path.Join(h.name, name)
 	err := h.homes.MkdirAll(path.Dir(name), 0o700)
 	switch {
 	case err != nil:
 	case len(c.Data) > 0:
 		var transcript []byte
-		if transcript, err = decompress(c.Data); err != nil {
+		if transcript, err = h.decompress(c.Data); err != nil {
 			return fmt.Errorf("%w: %w", ErrNoConversation, err)
 		}
 		err = h.homes.WriteFile(name, transcript, 0o600)
@@ -68,6 +69,15 @@ func (h *home) restore(c Conversation) error {
 	return nil
 }
 
+// begun returns the ID of the conversation that this home holds, if its file is
+// named after it. That serves for a CLI that was cut off before it told the ID.
+func (h *home) begun() string {
+	for _, file := range h.find(h.name, "*") {
+		return strings.TrimSuffix(path.Base(file), path.Ext(file))
+	}
+	return ""
+}
+
 // save returns the conversation. Losing its data does not undo the run's work,
 // so that is only logged.
 func (h *home) save(ctx context.Context, id string) Conversation {
@@ -84,7 +94,7 @@ func (h *home) save(ctx context.Context, id string) Conversation {
 // find returns the regular files that hold a conversation, in the homes that
 // match a pattern.
 func (h *home) find(homes, id string) []string {
-	_, pattern := h.harness.transcript(id)
+	_, pattern := h.cli.transcript(id)
 	matches := []string{"."}
 	// Not fs.Glob, which would enter links and wait for ever on a named pipe.
 	for element := range strings.SplitSeq(path.Join(homes, pattern), "/") {
@@ -118,16 +128,20 @@ func (h *home) compress(id string) ([]byte, error) {
 	defer file.Close()
 	var data bytes.Buffer
 	zip, _ := gzip.NewWriterLevel(&data, gzip.BestSpeed) // the level is valid
+	zip.Name = h.cli.name
 	if err := errors.Join(copyConversation(zip, file), zip.Close()); err != nil {
 		return nil, err
 	}
 	return data.Bytes(), nil
 }
 
-func decompress(data []byte) ([]byte, error) {
+func (h *home) decompress(data []byte) ([]byte, error) {
 	zip, err := gzip.NewReader(bytes.NewReader(data))
 	if err != nil {
 		return nil, err
+	}
+	if owner := cmp.Or(zip.Name, Codex); owner != h.cli.name {
+		return nil, fmt.Errorf("it is %s's, not %s's", owner, h.cli.name)
 	}
 	var transcript bytes.Buffer
 	err = copyConversation(&transcript, zip)

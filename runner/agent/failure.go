@@ -9,6 +9,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/sandbox"
 	"github.com/moltenhub-app/moltenhub/sandbox/gateway"
+	"github.com/moltenhub-app/moltenhub/sandbox/gateway/wire"
 )
 
 const askOperator = "Ask the operator to look this task up in the server's log."
@@ -52,27 +53,31 @@ func modelFailure(call *gateway.Failure) error {
 		classified.RetryAfter = call.RetryAfter
 		return classified
 	}
+	key := "the Codex subscription"
+	if call.KeyVariable != "" {
+		key = "`" + call.KeyVariable + "`"
+	}
 	switch call.Code {
 	case gateway.CodeNotAdmitted:
 		return call.Err
 	case gateway.CodeMissingKey:
-		return wrap(failure.Credentials, "The server has no key for the model provider.", "Ask the operator to set `OPENAI_API_KEY`.")
-	case "insufficient_quota", "billing_hard_limit_reached", "usage_limit_reached", "usage_not_included":
+		return wrap(failure.Credentials, "The server has no key for the model provider.", "Ask the operator to set "+key+".")
+	case wire.CodeNoQuota, "billing_hard_limit_reached", "usage_limit_reached", "usage_not_included":
 		return wrap(failure.Credentials, "The account with the model provider has used up its quota.", "Ask the operator to check its billing and limits.")
-	case "context_length_exceeded":
+	case wire.CodeTooLong:
 		return wrap(failure.User, "The work does not fit in the model's context.", "Ask for a smaller piece of work.")
 	case "invalid_prompt", "cyber_policy":
 		return wrap(failure.User, "The model provider declined the request under its usage policy.", "Reword the request.")
 	}
 	switch status := call.Status; {
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		return wrap(failure.Credentials, "The model provider refused the server's key.", "Ask the operator to check `OPENAI_API_KEY` and what it may use.")
+		return wrap(failure.Credentials, "The model provider refused the server's key.", "Ask the operator to check "+key+" and what it may use.")
 	case status == http.StatusTooManyRequests || call.Code == "rate_limit_exceeded":
 		return wrap(failure.Transient, "The model provider is limiting the rate of requests.", "Try again in a few minutes.")
 	case status == http.StatusOK || status == http.StatusRequestTimeout || status >= http.StatusInternalServerError:
 		return wrap(failure.Transient, "The model provider did not give a complete answer.", "Try again in a few minutes.")
 	case status == http.StatusNotFound || call.Code == "model_not_found":
-		return wrap(failure.Infrastructure, "The model provider does not know the model.", "Ask the operator to check `agent.model` and `OPENAI_BASE_URL`.")
+		return wrap(failure.Infrastructure, "The model provider does not know the model.", "Ask the operator to check `agent.model` and the provider's base URL.")
 	default:
 		return wrap(failure.Infrastructure, fmt.Sprintf("The request to the model was refused with status %d.", status), askOperator)
 	}

@@ -25,18 +25,18 @@ const (
 // around it, so it is new, has a name that nobody could prepare for, and is only
 // reached through an [os.Root].
 type home struct {
-	homes   *os.Root
-	name    string
-	harness harness
+	homes *os.Root
+	name  string
+	cli   cli
 }
 
-func newHome(hostIO string, harness harness, files map[string][]byte) (*home, error) {
+func newHome(hostIO string, cli cli, files map[string][]byte) (*home, error) {
 	homes, err := openHomes(hostIO)
 	if err != nil {
 		return nil, fmt.Errorf("open the agent's directory: %w", err)
 	}
-	h := &home{homes: homes, name: rand.Text(), harness: harness}
-	err = homes.Mkdir(h.name, 0o700)
+	h := &home{homes: homes, name: rand.Text(), cli: cli}
+	err = errors.Join(homes.Mkdir(h.name, 0o700), homes.Mkdir(path.Join(h.name, stateDir), 0o700))
 	for name, content := range files {
 		err = errors.Join(err, homes.WriteFile(path.Join(h.name, name), content, 0o600))
 	}

@@ -28,9 +28,11 @@ const (
 type call struct {
 	session  *Session
 	route    *modelRoute
+	kind     wire.Route
 	endpoint string
+	account  account
 	jail     context.Context // ends when the jail hangs up
-	header   http.Header
+	header   http.Header     // the jail's
 	body     []byte
 	request  wire.Request
 	settled  bool
@@ -48,26 +50,27 @@ func (c *call) run(heads chan<- head, sink io.WriteCloser) {
 	}
 	ownHeader := http.Header{"Content-Type": {"application/json"}}
 
-	response, err := c.send(ctx)
-	if err != nil {
-		if ctx.Err() != nil { // the provider may have been at work
+	response, failure := c.send(ctx)
+	if failure != nil {
+		if ctx.Err() != nil && failure.Code == CodeUnreachable { // the provider may have been at work
 			c.record(wire.Reply{})
 		}
-		c.report(refusal(http.StatusBadGateway, CodeUnreachable, fmt.Errorf("reach the model provider: %w", err)))
-		answer(head{http.StatusBadGateway, ownHeader}, c.route.ErrorBody(CodeUnreachable, "the model provider did not answer"))
+		c.report(failure)
+		answer(head{failure.Status, ownHeader}, c.route.ErrorBody(failure.Code, "the model provider did not answer"))
 		return
 	}
 	defer response.Body.Close()
 
-	key := scrub.Of(c.route.APIKey).Distinctive()
+	key := scrub.Of(c.account.Key).Distinctive()
 	h := head{response.StatusCode, c.route.ResponseHeader(response.Header)}
 	key.Header(h.header)
 	body := key.Reader(io.LimitReader(response.Body, maxModelReply))
 
-	switch {
+	// The subscription's back end streams without naming a type.
+	switch content := strings.ToLower(h.header.Get("Content-Type")); {
 	case h.status != http.StatusOK:
 		answer(h, c.readError(h, body))
-	case strings.HasPrefix(strings.ToLower(h.header.Get("Content-Type")), "text/event-stream"):
+	case c.kind.Lines, strings.HasPrefix(content, "text/event-stream"), content == "" && c.account.subscribed:
 		heads <- h
 		c.relayEvents(body, sink)
 	default:
@@ -77,30 +80,20 @@ func (c *call) run(heads chan<- head, sink io.WriteCloser) {
 	}
 }
 
-func (c *call) send(ctx context.Context) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.route.BaseURL+c.endpoint, bytes.NewReader(c.body))
-	if err != nil {
-		return nil, err
-	}
-	request.Header = c.header
-	// A transport follows no redirect, so the key goes nowhere else.
-	return c.session.gateway.upstream.Unguarded().RoundTrip(request)
-}
-
 // readError reports a call that the provider refused, and returns the body for the jail.
 func (c *call) readError(h head, body io.Reader) []byte {
 	data, _ := io.ReadAll(io.LimitReader(body, maxModelError)) // the status is the news
 	reply := c.route.ReadBody(data)
 	if h.status == http.StatusUnauthorized {
 		// Providers quote the ends of a key that they do not know.
-		reply.Message = "the key in " + c.route.keyVariable + " was not accepted"
+		reply.Message = "the key in " + c.account.Variable + " was not accepted"
 		data = c.route.ErrorBody(reply.Code, reply.Message)
 	}
 	c.report(c.providerFailure(h.status, reply, retryAfter(h.header)))
 	return data
 }
 
-// relayEvents passes on a stream of server-sent events, line by line.
+// relayEvents passes on a stream of events, line by line.
 func (c *call) relayEvents(body io.Reader, sink io.Writer) {
 	var (
 		reply wire.Reply
@@ -119,9 +112,12 @@ func (c *call) relayEvents(body io.Reader, sink io.Writer) {
 		line := lines.Bytes()
 		_, _ = out.Write(line)
 		_ = out.WriteByte('\n')
-		if value, ok := bytes.CutPrefix(line, []byte("data:")); ok {
+		if c.kind.Lines {
+			data = append(data, line...)
+		} else if value, ok := bytes.CutPrefix(line, []byte("data:")); ok {
 			data = append(append(data, value...), '\n')
-		} else if len(line) == 0 {
+		}
+		if c.kind.Lines || len(line) == 0 {
 			dispatch()
 			_ = out.Flush()
 		}
@@ -141,15 +137,18 @@ func (c *call) settle(reply wire.Reply, readErr error) {
 	switch {
 	case reply.Code != "":
 		c.report(c.providerFailure(http.StatusOK, reply, 0))
-	case !reply.Ended:
+	case !reply.Ended && !reply.Complete:
 		err := fmt.Errorf("read the model's reply: %w", cmp.Or(readErr, io.ErrUnexpectedEOF))
 		c.report(refusal(http.StatusBadGateway, CodeCutStream, err))
-	default:
+	case !c.kind.Free: // a free call that succeeds does not undo a failed answer
 		c.report(nil)
 	}
 }
 
 func (c *call) record(reply wire.Reply) {
+	if c.kind.Free {
+		return
+	}
 	estimate := &Usage{Input: c.request.Tokens, Output: reply.Written / wire.BytesPerToken}
 	c.session.grant.Meter.Record(context.WithoutCancel(c.jail), c.request.Model, *cmp.Or(reply.Usage, estimate))
 }
@@ -163,6 +162,6 @@ func (c *call) report(failure *Failure) {
 
 func (c *call) providerFailure(status int, reply wire.Reply, wait time.Duration) *Failure {
 	// Decoding may have undone escapes that disguised the key.
-	message := scrub.Of(c.route.APIKey).Distinctive().String(reply.Message)
-	return &Failure{Status: status, Code: reply.Code, Message: fmt.Sprintf("%.500s", message), RetryAfter: wait}
+	message := scrub.Of(c.account.Key).Distinctive().String(reply.Message)
+	return &Failure{Status: status, Code: reply.Code, Message: fmt.Sprintf("%.500s", message), RetryAfter: wait, KeyVariable: c.account.Variable}
 }

@@ -13,7 +13,7 @@ import (
 // The codes of failures that the gateway finds. Any other code is the provider's.
 const (
 	CodeMissingKey  = "missing_api_key" // status 401: the operator gave no key
-	CodeNotAdmitted = "not_admitted"    // status 402: Err is the Meter's refusal
+	CodeNotAdmitted = "not_admitted"    // status 402: Err is the Meter's or the Login's refusal
 	CodeRefused     = "request_refused" // status 4xx: the request breaks the gateway's rules
 	CodeUnreachable = "unreachable"     // status 502: the provider did not answer
 	CodeCutStream   = "cut_stream"      // status 502: the reply stopped before its end
@@ -30,6 +30,9 @@ type Failure struct {
 	Code       string        // the provider's error code, or one of the gateway's
 	Message    string        // the provider's words, without the key
 	RetryAfter time.Duration // zero if the provider named no delay
+	// KeyVariable is where the operator put, or should put, the key that the
+	// provider judged. It is empty for a subscription.
+	KeyVariable string
 	// Err is the transport's error, the Meter's refusal or the gateway's own.
 	// It is nil when the provider reported the failure.
 	Err error

@@ -13,28 +13,25 @@
 // request, and makes its own connection to the host. A jail therefore cannot
 // name one host to the gateway and another to a shared front end.
 //
-// To add a provider, implement [wire.Protocol] and give it a route in [New].
+// To add a provider, implement [wire.Protocol] and give it a route in account.go.
 package gateway
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"net/url"
 	"strings"
 	"sync"
 
-	"golang.org/x/net/http/httpguts"
 	"golang.org/x/net/http/httpproxy"
 
 	"github.com/moltenhub-app/moltenhub/sandbox/gateway/authority"
-	"github.com/moltenhub-app/moltenhub/sandbox/gateway/openai"
 	"github.com/moltenhub-app/moltenhub/sandbox/gateway/upstream"
 )
 
 // Options are the operator's settings.
 type Options struct {
-	OpenAI  Provider
+	OpenAI, Anthropic, Augment Provider
+
 	Network Config
 	// Getenv reads the operator's HTTPS_PROXY, HTTP_PROXY, NO_PROXY (each in
 	// either case) and SSL_CERT_FILE. If it is nil, none is set.
@@ -49,6 +46,7 @@ type Gateway struct {
 	config    Config
 	models    []*modelRoute
 	keys      sync.Map // those that SetKey gave, by variable
+	login     Login
 	upstream  *upstream.Client
 	authority *authority.Authority
 	roots     authority.Roots
@@ -60,14 +58,11 @@ func New(options Options) (*Gateway, error) {
 	if err := options.Network.Validate(); err != nil {
 		return nil, err
 	}
-	account, err := options.OpenAI.withDefault(openai.BaseURL)
+	models, err := modelRoutes(options)
 	if err != nil {
 		return nil, err
 	}
-	g := &Gateway{
-		config: options.Network,
-		models: []*modelRoute{{account, openai.Protocol{}, OpenAIPath, "OPENAI_API_KEY"}},
-	}
+	g := &Gateway{config: options.Network, models: models}
 	if g.authority, err = authority.New(); err != nil {
 		return nil, err
 	}
@@ -103,17 +98,4 @@ func (o Options) variable(name string) string {
 		return ""
 	}
 	return cmp.Or(o.Getenv(name), o.Getenv(strings.ToLower(name)))
-}
-
-func (p Provider) withDefault(baseURL string) (Provider, error) {
-	p.APIKey = strings.TrimSpace(p.APIKey)
-	if !httpguts.ValidHeaderFieldValue(p.APIKey) {
-		return p, errors.New("the model key has a line break or a control character")
-	}
-	p.BaseURL = strings.TrimRight(cmp.Or(strings.TrimSpace(p.BaseURL), baseURL), "/")
-	u, err := url.Parse(p.BaseURL)
-	if err != nil || u.Host == "" || (u.Scheme != "https" && u.Scheme != "http") || u.User != nil || strings.ContainsAny(p.BaseURL, "?#") {
-		return p, fmt.Errorf("the model's base URL must look like %s, with no login or query", baseURL)
-	}
-	return p, nil
 }

@@ -10,7 +10,7 @@ func (g *Gateway) SetKey(variable, key string) { g.keys.Store(variable, strings.
 // one, so the key that it scrubs from a reply is the key that it sent.
 func (g *Gateway) keyed(route *modelRoute) *modelRoute {
 	current := *route
-	if key, replaced := g.keys.Load(route.keyVariable); replaced {
+	if key, replaced := g.keys.Load(route.Variable); replaced {
 		current.APIKey = key.(string)
 	}
 	return &current

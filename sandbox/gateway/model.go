@@ -12,9 +12,6 @@ import (
 	"github.com/moltenhub-app/moltenhub/sandbox/gateway/wire"
 )
 
-// OpenAIPath is where a session serves OpenAI's API.
-const OpenAIPath = "/openai/v1"
-
 const (
 	maxModelRequest = 50 << 20
 	// maxModelCalls bounds a session's calls in flight, and with them its
@@ -35,25 +32,17 @@ type Meter interface {
 	Record(ctx context.Context, model string, u Usage)
 }
 
-// Provider is an account with a model provider.
-type Provider struct {
-	BaseURL string // default: the provider's own
-	APIKey  string
-}
-
-// modelRoute joins a path in the jail to a provider.
-type modelRoute struct {
-	Provider
-	wire.Protocol
-	path        string
-	keyVariable string // where the operator puts the key
-}
-
 func (s *Session) serveModel(w http.ResponseWriter, r *http.Request, route *modelRoute) {
 	endpoint := strings.TrimPrefix(r.URL.Path, route.path)
-	if s.grant.Meter == nil || r.Method != http.MethodPost || !route.Infers(endpoint) {
+	kind, known := route.Route(endpoint)
+	if !s.serves(route) || r.Method != http.MethodPost || !known {
 		// Not a model call, so not a failed one: clients probe for optional routes.
 		route.writeFailure(w, refusal(http.StatusNotFound, CodeRefused, errors.New("this jail has no such model route")))
+		return
+	}
+	if kind.Answer != "" {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = io.WriteString(w, kind.Answer)
 		return
 	}
 	select {
@@ -63,7 +52,7 @@ func (s *Session) serveModel(w http.ResponseWriter, r *http.Request, route *mode
 	}
 	release := func() { <-s.modelCalls }
 
-	c := &call{session: s, route: s.gateway.keyed(route), endpoint: endpoint, jail: r.Context()}
+	c := &call{session: s, route: s.gateway.keyed(route), kind: kind, endpoint: endpoint, header: r.Header.Clone(), jail: r.Context()}
 	if failure := c.admit(w, r); failure != nil {
 		release()
 		s.setLastFailure(failure)
@@ -90,9 +79,6 @@ func (s *Session) serveModel(w http.ResponseWriter, r *http.Request, route *mode
 
 // admit reads the jail's request and decides whether to make the call.
 func (c *call) admit(w http.ResponseWriter, r *http.Request) *Failure {
-	if c.route.APIKey == "" {
-		return refusal(http.StatusUnauthorized, CodeMissingKey, fmt.Errorf("the server has no model key: set %s", c.route.keyVariable))
-	}
 	tooLarge := refusal(http.StatusRequestEntityTooLarge, CodeRefused, fmt.Errorf("the model request is over %d MiB", maxModelRequest>>20))
 	if r.ContentLength > maxModelRequest {
 		return tooLarge
@@ -114,8 +100,7 @@ func (c *call) admit(w http.ResponseWriter, r *http.Request) *Failure {
 	if err := c.session.grant.Meter.Admit(r.Context()); err != nil {
 		return refusal(http.StatusPaymentRequired, CodeNotAdmitted, err)
 	}
-	c.header = c.route.RequestHeader(r.Header, c.route.APIKey)
-	return nil
+	return c.sign(r.Context(), "")
 }
 
 // writeFailure tells the jail of a refusal.

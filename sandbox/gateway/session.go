@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/sourcegraph/conc"
 
@@ -33,6 +34,7 @@ type Session struct {
 	ctx         context.Context // ends at Close
 	cancel      context.CancelFunc
 	modelCalls  chan struct{}
+	bound       atomic.Pointer[string] // the path of the only model route, if Bind chose one
 	work        conc.WaitGroup
 	allowed     hosts.List // under packages and host lists
 	connections chan struct{}

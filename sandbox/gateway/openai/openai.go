@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/http"
-	"slices"
 
 	"github.com/tidwall/gjson"
 
@@ -16,41 +15,37 @@ import (
 // BaseURL is where OpenAI serves the API.
 const BaseURL = "https://api.openai.com/v1"
 
+// KeyVariable holds the key.
+const KeyVariable = "OPENAI_API_KEY"
+
 // Protocol implements [wire.Protocol].
 type Protocol struct{}
 
-// Infers admits answering and compacting a conversation. The other routes
+// Route admits answering and compacting a conversation. The other routes
 // manage the operator's account.
-func (Protocol) Infers(route string) bool {
-	return route == "/responses" || route == "/responses/compact"
+func (Protocol) Route(path string) (wire.Route, bool) {
+	return wire.Route{}, path == "/responses" || path == "/responses/compact"
 }
 
 // RequestHeader keeps what Codex sends for cache routing and features. It
 // leaves out the headers that choose an organisation or project to bill.
-func (Protocol) RequestHeader(jail http.Header, key string) http.Header {
-	header := pick(jail, "Accept", "User-Agent", "Originator", "Version", "Openai-Beta",
+func (Protocol) RequestHeader(jail http.Header, c wire.Credential) http.Header {
+	header := wire.Pick(jail, "Accept", "User-Agent", "Originator", "Version", "Openai-Beta",
 		"Session-Id", "Session_id", "Thread-Id", "X-Client-Request-Id",
 		"X-Codex-Beta-Features", "X-Codex-Turn-State", "X-Codex-Window-Id", "X-Openai-Subagent",
 		"X-Openai-Internal-Codex-Responses-Lite")
 	header.Set("Content-Type", "application/json")
-	header.Set("Authorization", "Bearer "+key)
+	header.Set("Authorization", "Bearer "+c.Key)
+	if c.Account != "" {
+		header.Set("Chatgpt-Account-Id", c.Account)
+	}
 	return header
 }
 
 // ResponseHeader leaves out cookies, redirects and the account's name.
 func (Protocol) ResponseHeader(provider http.Header) http.Header {
-	return pick(provider, "Content-Type", "Retry-After", "Retry-After-Ms", "X-Request-Id",
+	return wire.Pick(provider, "Content-Type", "Retry-After", "Retry-After-Ms", "X-Request-Id",
 		"Openai-Model", "X-Reasoning-Included", "X-Codex-Turn-State")
-}
-
-func pick(from http.Header, names ...string) http.Header {
-	picked := http.Header{}
-	for _, name := range names {
-		if values, ok := from[name]; ok {
-			picked[name] = slices.Clone(values)
-		}
-	}
-	return picked
 }
 
 // ReadEvent notes the output, usage and failure that an event carries.
