@@ -1,11 +1,13 @@
 package agent_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 	"testing"
 	"time"
 
@@ -35,20 +37,33 @@ type fixture struct {
 	repo   string
 	config agent.Config
 	key    string
+	path   string // the server's PATH
 	meter  meter
 	job    agent.Job
 	events []agent.Event
 }
 
-type meter struct{ refusal error }
+type meter struct {
+	refusal error
+	mu      sync.Mutex
+	used    gateway.Usage
+}
 
-func (m meter) Admit(context.Context) error                 { return m.refusal }
-func (meter) Record(context.Context, string, gateway.Usage) {}
+func (m *meter) Admit(context.Context) error { return m.refusal }
+
+func (m *meter) Record(_ context.Context, _ string, u gateway.Usage) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.used = m.used.Add(u)
+}
 
 func newFixture(t *testing.T, script model.Script) *fixture {
 	t.Helper()
 	f := &fixture{T: t, model: model.Start(modelKey, script), key: modelKey, config: agent.Config{Timeout: 2 * time.Minute}}
 	t.Cleanup(f.model.Close)
+	bin, err := tools.AgentBin()
+	f.check(err)
+	f.path = bin + ":" + os.Getenv("PATH")
 	f.job.Prompt = "Fix it."
 	f.job.OnEvent = func(e agent.Event) { f.events = append(f.events, e) }
 	f.useWorkspace(t.TempDir())
@@ -75,15 +90,17 @@ func (f *fixture) useWorkspace(repo string) {
 
 func (f *fixture) run(ctx context.Context) (agent.Outcome, error) {
 	f.Helper()
-	bin, err := tools.AgentBin()
-	f.check(err)
-	box, err := sandbox.New(sandbox.Options{Path: bin + ":" + os.Getenv("PATH"), Home: os.Getenv("HOME")})
+	box, err := sandbox.New(sandbox.Options{Path: f.path, Home: os.Getenv("HOME")})
 	f.check(err)
 	a, err := agent.New(f.config, box)
 	f.check(err)
-	g, err := gateway.New(gateway.Options{OpenAI: gateway.Provider{BaseURL: f.model.URL, APIKey: f.key}})
+	g, err := gateway.New(gateway.Options{
+		OpenAI:    gateway.Provider{BaseURL: f.model.URL, APIKey: f.key},
+		Anthropic: gateway.Provider{BaseURL: f.model.Root, APIKey: f.key},
+		Augment:   gateway.Provider{APIKey: f.model.AugmentSession(cmp.Or(f.key, "none"))},
+	})
 	f.check(err)
-	f.job.Gateway = g.Open(gateway.Grant{Meter: f.meter})
+	f.job.Gateway = g.Open(gateway.Grant{Meter: &f.meter})
 	defer f.job.Gateway.Close()
 	return a.Run(ctx, f.job)
 }

@@ -7,8 +7,12 @@ import (
 	"strings"
 )
 
-// call is the body of a request to the Responses API.
+// call is the body of a request to the Responses API. Requests in the other
+// dialects are read into it too.
 type call struct {
+	agent string
+	whole bool // the reply is not to be streamed
+
 	Model        string `json:"model"`
 	Instructions string `json:"instructions"`
 	Input        items  `json:"input"`
@@ -37,11 +41,12 @@ func (i item) text() string {
 	return i.Content.text() + i.Arguments + i.Input + i.Output.text()
 }
 
-// isPrompt tells the user's messages from the notes that Codex sends in the
+// isPrompt tells the user's messages from the notes that the CLIs send in the
 // user's name.
 func (i item) isPrompt() bool {
 	text := i.text()
-	return i.Role == "user" && !slices.ContainsFunc([]string{"<environment_context>", "<turn_aborted>", "<skill>", "# AGENTS.md instructions"},
+	return i.Role == "user" && !slices.ContainsFunc([]string{"<environment_context>", "<turn_aborted>", "<skill>", "# AGENTS.md instructions",
+		"<system-reminder>", "[structured-output-enforce]"},
 		func(tag string) bool { return strings.HasPrefix(text, tag) })
 }
 
@@ -100,7 +105,7 @@ func (c *call) turn() Turn {
 	for _, item := range c.Input {
 		texts = append(texts, item.text())
 	}
-	turn := Turn{Transcript: strings.Join(texts, "\n"), Schema: string(c.Text.Format.Schema), Model: c.Model}
+	turn := Turn{Agent: c.agent, Transcript: strings.Join(texts, "\n"), Schema: string(c.Text.Format.Schema), Model: c.Model}
 	if i := c.promptIndex(); i >= 0 {
 		turn.Prompt = c.Input[i].text()
 		turn.Resumed = slices.ContainsFunc(c.Input[:i], item.isPrompt)

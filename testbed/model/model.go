@@ -1,14 +1,13 @@
 // Package model is a scripted stand-in for a model provider.
 //
-// It speaks OpenAI's Responses API to the real Codex CLI. A [Script] is asked
-// for [Step]s when a turn begins, and each of that turn's requests takes the next
+// It speaks each provider's API to the real CLI: Codex, Claude or Auggie. A [Script]
+// is asked for [Step]s when a turn begins, and each of that turn's requests takes the next
 // one. Only the thinking is scripted: the CLI really runs the commands.
 //
 // Like the provider, it refuses a wrong key and a strict schema that is not strict.
 package model
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -27,6 +26,7 @@ func Always(steps ...Step) Script {
 
 // Turn is what the model has been sent.
 type Turn struct {
+	Agent      string // the CLI that sent it: codex, claude or auggie
 	Prompt     string // the newest user message
 	Transcript string // all the text, instructions and earlier turns included
 	Resumed    bool   // an earlier turn is part of it
@@ -50,7 +50,9 @@ type Usage struct{ Input, CachedInput, Output int64 }
 
 // Server is a running model.
 type Server struct {
-	URL string // the value for OPENAI_BASE_URL
+	URL          string // the value for OPENAI_BASE_URL
+	Root         string // the value for ANTHROPIC_BASE_URL
+	Subscription *Subscription
 
 	key    string
 	script Script
@@ -58,6 +60,7 @@ type Server struct {
 
 	mu       sync.Mutex
 	requests []Request
+	strays   []string
 	turns    map[string]*playback
 	cached   map[string]int64 // by conversation: the input that it last sent
 }
@@ -66,9 +69,18 @@ type Server struct {
 func Start(key string, script Script) *Server {
 	s := &Server{key: key, script: script, turns: map[string]*playback{}, cached: map[string]int64{}}
 	mux := http.NewServeMux()
-	mux.HandleFunc("POST /v1/responses", s.respond)
+	s.Subscription = newSubscription(mux)
+	for path, d := range map[string]dialect{
+		"/v1/responses": responses{}, "/backend-api/codex/responses": subscribed{Subscription: s.Subscription},
+		"/v1/messages": anthropic{}, "/augment/chat-stream": augment{},
+	} {
+		mux.HandleFunc("POST "+path, func(w http.ResponseWriter, r *http.Request) { s.respond(w, r, d) })
+	}
+	mux.HandleFunc("POST /augment/get-models", s.listModels)
+	mux.HandleFunc("/", s.stray)
 	s.server = httptest.NewServer(mux)
-	s.URL = s.server.URL + "/v1"
+	s.Root = s.server.URL
+	s.URL, s.Subscription.URL = s.Root+"/v1", s.Root+"/backend-api/codex"
 	return s
 }
 
@@ -86,13 +98,38 @@ func (s *Server) Requests() []Request {
 	return slices.Clone(s.requests)
 }
 
-func (s *Server) respond(w http.ResponseWriter, r *http.Request) {
+// Strays returns the paths that were asked for and are not a model's, such as an upload's.
+func (s *Server) Strays() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.strays)
+}
+
+func (s *Server) stray(w http.ResponseWriter, r *http.Request) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.strays = append(s.strays, r.URL.Path)
+	http.NotFound(w, r)
+}
+
+// dialect is one provider's API.
+type dialect interface {
+	admits(header http.Header, key string) bool
+	read(header http.Header, body []byte) (call, error)
+	write(w http.ResponseWriter, id string, c *call, step Step, usage Usage)
+	refuse(w http.ResponseWriter, r refusal)
+}
+
+func bears(header http.Header, token string) bool {
+	return header.Get("Authorization") == "Bearer "+token
+}
+
+func (s *Server) respond(w http.ResponseWriter, r *http.Request, d dialect) {
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
 		return
 	}
-	var call call
-	malformed := json.Unmarshal(body, &call)
+	call, malformed := d.read(r.Header, body)
 	request := Request{Turn: call.turn(), Outputs: call.outputs(), Header: r.Header, Body: body}
 	s.mu.Lock()
 	number := len(s.requests)
@@ -101,7 +138,7 @@ func (s *Server) respond(w http.ResponseWriter, r *http.Request) {
 
 	var step Step
 	switch schemaErr := call.Text.Format.check(); {
-	case r.Header.Get("Authorization") != "Bearer "+s.key:
+	case !d.admits(r.Header, s.key):
 		step = refuse(http.StatusUnauthorized, "invalid_api_key", "Incorrect API key provided.")
 	case malformed != nil:
 		step = refuse(http.StatusBadRequest, "invalid_json", malformed.Error())
@@ -118,10 +155,10 @@ func (s *Server) respond(w http.ResponseWriter, r *http.Request) {
 
 	usage := s.settle(number, call.Conversation, step)
 	if step.refusal != nil {
-		writeRefusal(w, step.refusal)
+		d.refuse(w, *step.refusal)
 		return
 	}
-	writeStream(w, fmt.Sprintf("%06d", number), call.Model, step, usage)
+	d.write(w, fmt.Sprintf("%06d", number), &call, step, usage)
 }
 
 // playback returns the rest of the call's turn.

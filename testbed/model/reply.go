@@ -1,6 +1,7 @@
 package model
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 )
@@ -33,13 +34,24 @@ type usageReport struct {
 	Total int64 `json:"total_tokens"`
 }
 
-func writeStream(w http.ResponseWriter, id, model string, step Step, usage Usage) {
+// responses is OpenAI's Responses API, which Codex speaks.
+type responses struct{}
+
+func (responses) admits(header http.Header, key string) bool { return bears(header, key) }
+
+func (responses) read(_ http.Header, body []byte) (call, error) {
+	c := call{agent: "codex"}
+	err := json.Unmarshal(body, &c)
+	return c, err
+}
+
+func (responses) write(w http.ResponseWriter, id string, c *call, step Step, usage Usage) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	send := func(e event) {
 		fmt.Fprintf(w, "event: %s\ndata: %s\n\n", e.Type, encode(e))
 		_ = http.NewResponseController(w).Flush() // the caller may have left
 	}
-	reply := response{ID: "resp_" + id, Model: model, Status: "in_progress"}
+	reply := response{ID: "resp_" + id, Model: c.Model, Status: "in_progress"}
 	send(event{Type: "response.created", Response: &reply})
 	if step.cut {
 		panic(http.ErrAbortHandler)
@@ -57,7 +69,7 @@ func writeStream(w http.ResponseWriter, id, model string, step Step, usage Usage
 	send(event{Type: "response.completed", Response: &reply})
 }
 
-func writeRefusal(w http.ResponseWriter, r *refusal) {
+func (responses) refuse(w http.ResponseWriter, r refusal) {
 	var body struct {
 		Error struct {
 			Message string `json:"message"`
@@ -76,7 +88,11 @@ func writeRefusal(w http.ResponseWriter, r *refusal) {
 	default:
 		body.Error.Type = "invalid_request_error"
 	}
+	writeJSON(w, r.status, body)
+}
+
+func writeJSON(w http.ResponseWriter, status int, body any) {
 	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(r.status)
+	w.WriteHeader(status)
 	fmt.Fprintln(w, encode(body))
 }

@@ -10,13 +10,18 @@ import (
 
 // Step is the model's answer to one request.
 type Step struct {
-	item    item
-	refusal *refusal
-	cut     bool
-	hold    bool
-	release <-chan struct{}
-	decide  func(outputs []string) Step
+	item       item
+	command    string // of a step that runs one
+	file       *file  // of a step that writes one
+	structured bool   // the message is JSON
+	refusal    *refusal
+	cut        bool
+	hold       bool
+	release    <-chan struct{}
+	decide     func(outputs []string) Step
 }
+
+type file struct{ path, content string }
 
 type refusal struct {
 	status        int
@@ -26,15 +31,22 @@ type refusal struct {
 // Shell runs a command through the CLI's shell tool. The CLI waits 30 seconds at
 // most for it, and then asks for the next step while the command goes on.
 func Shell(command string) Step {
-	return Step{item: item{Type: "function_call", Name: "exec_command", Arguments: shellArguments(command)}}
+	return Step{command: command, item: item{Type: "function_call", Name: "exec_command", Arguments: shellArguments(command)}}
 }
 
-// CodeMode is Shell by way of the CLI's JavaScript tool, as a live model does it.
+// CodeMode is Shell by way of Codex's JavaScript tool, as a live model does it.
 func CodeMode(command string) Step {
 	script := fmt.Sprintf("// @exec: {\"yield_time_ms\": 60000}\n"+
 		"const r = await tools.exec_command(%s);\n"+
 		"text(`Process exited with code ${r.exit_code}\\nOutput:\\n${r.output}`);", shellArguments(command))
-	return Step{item: item{Type: "custom_tool_call", Name: "exec", Input: script}}
+	return Step{command: command, item: item{Type: "custom_tool_call", Name: "exec", Input: script}}
+}
+
+// Create makes a file of one line with the CLI's own tool for that.
+func Create(path, line string) Step {
+	step := Shell(fmt.Sprintf("apply_patch <<'END'\n*** Begin Patch\n*** Add File: %s\n+%s\n*** End Patch\nEND", path, line))
+	step.command, step.file = "", &file{path, line + "\n"}
+	return step
 }
 
 func shellArguments(command string) string {
@@ -50,7 +62,11 @@ func Say(text string) Step {
 }
 
 // Answer ends the turn with v as JSON.
-func Answer(v any) Step { return Say(encode(v)) }
+func Answer(v any) Step {
+	step := Say(encode(v))
+	step.structured = true
+	return step
+}
 
 // Fail refuses the request with an HTTP status and the provider's error code,
 // such as "insufficient_quota". As a turn's last step it refuses every retry too.
