@@ -57,7 +57,7 @@ func newSandbox(cfg config.Config) (*sandbox.Sandbox, error) {
 }
 
 func newGateway(cfg config.Config) (*gateway.Gateway, error) {
-	return gateway.New(gateway.Options{OpenAI: cfg.OpenAI, Network: cfg.Network, Getenv: os.Getenv})
+	return gateway.New(gateway.Options{OpenAI: cfg.OpenAI, Anthropic: cfg.Anthropic, Augment: cfg.Augment, Network: cfg.Network, Getenv: os.Getenv})
 }
 
 // newGitHub returns a client for the App, else for the user's token, else nil.

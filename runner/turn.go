@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/moltenhub-app/moltenhub/runner/agent"
 	"github.com/moltenhub-app/moltenhub/runner/failure"
-	"github.com/moltenhub-app/moltenhub/runner/markdown"
 	"github.com/moltenhub-app/moltenhub/runner/prompt"
 	"github.com/moltenhub-app/moltenhub/runner/queue"
 	"github.com/moltenhub-app/moltenhub/runner/review"
@@ -31,9 +29,7 @@ const keepTime = 20 * time.Second
 // before anything else is done, so a finished turn is never paid for twice.
 func (r *run) takeTurn(ctx context.Context) (task.Move, error) {
 	t := r.task
-	if err := r.checkHarness(); err != nil {
-		return task.Move{}, err
-	}
+
 	s, survived := r.survivor()
 	if !survived {
 		var err error
@@ -56,16 +52,6 @@ func (r *run) takeTurn(ctx context.Context) (task.Move, error) {
 	default:
 		return task.Go(task.StepSave), nil
 	}
-}
-
-// checkHarness refuses to run another agent than the repository asks for.
-func (r *run) checkHarness() error {
-	want, have := r.task.Primary().Settings.Agent.Harness, r.opts.Agent.Harness()
-	if want == "" || want == have {
-		return nil
-	}
-	return failure.New(failure.User, fmt.Sprintf("`agent.harness` asks for %s, and this server runs only %s.", markdown.Code(want), markdown.Code(have)),
-		"Change it in the repository's settings, then give the command again.")
 }
 
 // converse returns a valid answer to the turn's prompt, asking once for an
@@ -111,11 +97,8 @@ func (r *run) job(ctx context.Context, s site, survived bool) (agent.Job, error)
 		}
 		texts[name] = string(data)
 	}
-	chosen := t.Primary().Settings
-	job := agent.Job{Instructions: texts[store.Instructions], Prompt: texts[store.Prompt], Schema: formOf(turn.Purpose).schema, Model: chosen.Agent.Model}
-	if turn.Purpose == task.Inspect {
-		job.Model = cmp.Or(chosen.Review.Model, job.Model)
-	}
+	job := agent.Job{Instructions: texts[store.Instructions], Prompt: texts[store.Prompt], Schema: formOf(turn.Purpose).schema}
+	job.Harness, job.Model = r.speaker()
 
 	switch {
 	case survived && turn.Conversation != "":

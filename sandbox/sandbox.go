@@ -44,6 +44,7 @@ type Options struct {
 type Sandbox struct {
 	codex      codexPackage
 	self       string // the server's binary
+	path       string // the server's PATH
 	home       string
 	hidden     []string
 	system     []Mount
@@ -65,7 +66,7 @@ func New(opts Options) (*Sandbox, error) {
 	if err != nil {
 		return nil, fmt.Errorf("find the running program: %w", err)
 	}
-	s := &Sandbox{codex: codex, self: self, system: systemMounts()}
+	s := &Sandbox{codex: codex, self: self, path: opts.Path, system: systemMounts()}
 	if opts.Home != "" {
 		s.home = resolve(opts.Home)
 	}

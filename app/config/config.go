@@ -62,6 +62,8 @@ type Config struct {
 	File string `yaml:"-"`
 	// These come from the environment alone.
 	OpenAI      gateway.Provider `yaml:"-"`
+	Anthropic   gateway.Provider `yaml:"-"`
+	Augment     gateway.Provider `yaml:"-"`
 	GitHubToken string           `yaml:"-"`
 	AdminToken  string           `yaml:"-"`
 }
@@ -189,6 +191,7 @@ func (c *Config) HasApp() bool {
 // Secrets returns every secret value among the settings.
 func (c *Config) Secrets() []string {
 	values := []string{c.GitHub.App.PrivateKey, c.GitHub.App.WebhookSecret, c.GitHub.OAuth.ClientSecret, c.GitHubToken, c.OpenAI.APIKey, c.AdminToken}
+	values = append(values, c.providerSecrets()...)
 	if database, err := url.Parse(c.DatabaseURL); err == nil {
 		password, _ := database.User.Password()
 		values = append(values, password)

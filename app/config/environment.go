@@ -44,6 +44,7 @@ func (c *Config) readEnvironment() error {
 	} {
 		*v.setting = cmp.Or(strings.TrimSpace(os.Getenv(v.name)), *v.setting)
 	}
+	c.readProviders()
 	// Files of variables often hold a key on one line.
 	c.GitHub.App.PrivateKey = strings.ReplaceAll(c.GitHub.App.PrivateKey, `\n`, "\n")
 

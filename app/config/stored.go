@@ -25,12 +25,6 @@ type Stored struct {
 	Keys map[string]string `json:"keys,omitempty"`
 }
 
-// ModelKey returns the variable that holds the agent's key, and the key.
-func (c *Config) ModelKey() (variable, key string) { return "OPENAI_API_KEY", c.OpenAI.APIKey }
-
-// UseModelKey sets the agent's key.
-func (c *Config) UseModelKey(key string) { c.OpenAI.APIKey = key }
-
 func readStored(dataDir string) (stored Stored, err error) {
 	file := filepath.Join(dataDir, StoredFile)
 	data, err := os.ReadFile(file)
@@ -79,9 +73,7 @@ func (c *Config) FillFromStored() error {
 	if err != nil {
 		return err
 	}
-	if variable, key := c.ModelKey(); key == "" {
-		c.UseModelKey(stored.Keys[variable])
-	}
+	c.fillKeys(stored.Keys)
 	app, oauth := &c.GitHub.App, &c.GitHub.OAuth
 	if stored.App.ID == 0 || app.IntegrationID != 0 && app.IntegrationID != stored.App.ID {
 		return nil // nothing of one App suits another

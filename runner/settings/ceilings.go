@@ -128,6 +128,7 @@ func (c Ceilings) Check(s Settings) error {
 	within(s.Checks.Grace <= c.ChecksTimeout, "checks.grace", s.Checks.Grace, "checks_timeout", c.ChecksTimeout)
 	within(s.Checks.Timeout <= c.ChecksTimeout, "checks.timeout", s.Checks.Timeout, "checks_timeout", c.ChecksTimeout)
 	within(s.Review.Level.Passes() <= c.ReviewLevel.Passes(), "review.level", s.Review.Level, "review_level", c.ReviewLevel)
+	listed("review.harness", s.Review.Harness, "harnesses", c.Harnesses)
 	listed("review.model", s.Review.Model, "models", c.Models)
 	listed("agent.model", s.Agent.Model, "models", c.Models)
 	listed("agent.harness", s.Agent.Harness, "harnesses", c.Harnesses)

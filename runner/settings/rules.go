@@ -55,6 +55,7 @@ func (s *Settings) Normalize() error {
 	r.each("review.reviewers", &s.Review.Reviewers, r.account)
 	r.each("review.bots", &s.Review.Bots, r.account)
 	choose(&r, "review.merge_method", &s.Review.MergeMethod, "squash", "merge", "rebase")
+	r.harness("review.harness", &s.Review.Harness)
 	r.model("review.model", &s.Review.Model)
 
 	pull := &s.PullRequest

@@ -64,7 +64,8 @@ type Review struct {
 	// AutoMerge is the repository's wish. Ceilings.AutoMerge is the permission.
 	AutoMerge   bool   `json:"auto_merge"   yaml:"auto_merge"`
 	MergeMethod string `json:"merge_method" yaml:"merge_method"`
-	Model       string `json:"model"        yaml:"model"` // empty: the agent's
+	Harness     string `json:"harness"      yaml:"harness"` // empty: the agent's
+	Model       string `json:"model"        yaml:"model"`   // empty: the agent's, on the same harness
 }
 
 // PullRequest shapes the pull requests that the App opens.

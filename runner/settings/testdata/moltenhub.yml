@@ -30,6 +30,7 @@ review:
   bots: ["dependabot[bot]"]
   auto_merge: true
   merge_method: rebase
+  harness: codex
   model: large
 pull_request:
   title_prefix: "[agent] "

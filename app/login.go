@@ -1,0 +1,162 @@
+package app
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/moltenhub-app/moltenhub/app/config"
+	"github.com/moltenhub-app/moltenhub/app/doctor"
+	"github.com/moltenhub-app/moltenhub/app/onboard"
+	"github.com/moltenhub-app/moltenhub/app/subscription"
+	"github.com/moltenhub-app/moltenhub/app/textfile"
+	"github.com/moltenhub-app/moltenhub/runner/database"
+	"github.com/moltenhub-app/moltenhub/runner/login"
+	"github.com/moltenhub-app/moltenhub/runner/vault"
+)
+
+const maxAuthFile = 1 << 20
+
+type loginCommand struct {
+	Config string `help:"The settings file. Default: $$MOLTENHUB_CONFIG, else ./config.yml." placeholder:"FILE"`
+	From   string `help:"Where Codex is signed in. Default: $$CODEX_HOME, else ~/.codex." placeholder:"DIR"`
+}
+
+func (c *loginCommand) Run(ctx context.Context) error {
+	cfg, err := loadConfig(c.Config)
+	if err != nil {
+		return err
+	}
+	file := filepath.Join(cmp.Or(c.From, os.Getenv("CODEX_HOME"), filepath.Join(os.Getenv("HOME"), ".codex")), "auth.json")
+	data, err := textfile.Read(file, maxAuthFile)
+	if err != nil {
+		return exitError{fmt.Errorf("%w; run `codex login` first, or sign in on the dashboard", err), exitAuth}
+	}
+	tokens, err := login.ParseAuthFile(data)
+	if err != nil {
+		return exitError{fmt.Errorf("%s: %w", file, err), exitAuth}
+	}
+	keeper, release, err := serversLogin(ctx, cfg)
+	if errors.Is(err, database.ErrInUse) {
+		err = handOver(ctx, cfg, data)
+	} else if err == nil {
+		defer release()
+		err = keeper.Save(ctx, tokens)
+	}
+	if err != nil {
+		return err
+	}
+	fmt.Printf("Imported the login from %s.\nThat copy goes stale when moltenhub first renews the login, and using it before then can end moltenhub's.\n"+
+		"Run `codex login` there to give Codex a login of its own.\n", file)
+	return nil
+}
+
+// handOver gives an auth.json to the running server, which has the database to itself.
+func handOver(ctx context.Context, cfg config.Config, authFile []byte) (err error) {
+	if cfg.AdminToken == "" {
+		if cfg.AdminToken, err = storedAdminToken(cfg.DataDir); err != nil {
+			return err
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	address := cmp.Or(cfg.DashboardListen(), cfg.Server.Listen())
+	request, err := http.NewRequestWithContext(ctx, http.MethodPut, "http://"+address+subscription.APIPath, bytes.NewReader(authFile))
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Authorization", "Bearer "+cfg.AdminToken)
+	response, err := new(http.Transport).RoundTrip(request) // through no proxy
+	if err != nil {
+		return fmt.Errorf("another moltenhub has the database, and does not answer at %s: %w", address, err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusNoContent {
+		reason, _ := io.ReadAll(io.LimitReader(response.Body, 500))
+		return fmt.Errorf("the running server refused the login: %s", bytes.TrimSpace(reason))
+	}
+	return nil
+}
+
+func loginIn(db *database.DB, cfg config.Config) (*login.Keeper, error) {
+	v, err := vault.New(cfg.Logins.SecretKey, cfg.DataDir)
+	if err != nil {
+		return nil, exitError{err, exitConfig}
+	}
+	return login.New(cfg.Logins.Config, db, v), nil
+}
+
+// serversLogin opens the server's database for the login in it.
+func serversLogin(ctx context.Context, cfg config.Config) (_ *login.Keeper, release func(), _ error) {
+	db, err := database.Open(ctx, cfg.Logins.DatabaseURL, cfg.DataDir)
+	if err != nil {
+		return nil, nil, err
+	}
+	keeper, err := loginIn(db, cfg)
+	if err != nil {
+		db.Close()
+		return nil, nil, err
+	}
+	return keeper, func() { db.Close() }, nil
+}
+
+// openLogin gives the parts their login. A command with a database of its own,
+// and no key for Codex, borrows the server's login if it can have it.
+func (p *parts) openLogin(ctx context.Context, dbDir string) (err error) {
+	p.releaseLogin = func() {}
+	if p.Login, err = loginIn(p.db, p.config); err != nil {
+		return err
+	}
+	if dbDir != p.config.DataDir && p.config.OpenAI.APIKey == "" {
+		keeper, release, err := serversLogin(ctx, p.config)
+		if err == nil {
+			var status login.Status
+			if status, err = keeper.Status(ctx); status.SignedIn {
+				p.Login, p.releaseLogin = keeper, release
+			} else {
+				release()
+			}
+		}
+		if err != nil && !errors.Is(err, database.ErrInUse) {
+			return exitError{err, exitWorkspace}
+		}
+	}
+	p.Gateway.SetLogin(p.Login)
+	return nil
+}
+
+// ready returns what keeps a harness from answering, without calling it.
+func (p *parts) ready(ctx context.Context, harness string) error {
+	if err := p.Agent.Installed(harness); err != nil {
+		return exitError{err, exitMissingTool}
+	}
+	if _, err := doctor.Credential(ctx, p.config, p.Login, p.Agent.Harness(harness)); err != nil {
+		return exitError{err, exitAuth}
+	}
+	return nil
+}
+
+// warnUnready logs why the tasks of a server with these settings would not run.
+func (p *parts) warnUnready(ctx context.Context) {
+	for _, harness := range p.config.Harnesses() {
+		if err := p.ready(ctx, harness); err != nil {
+			zerolog.Ctx(ctx).Warn().Err(err).Msgf("tasks that use %s cannot run yet; see %s", harness, onboard.Path)
+		}
+	}
+}
+
+// patient is for an examination from inside the server, which has the database.
+func (p *parts) patient() doctor.Patient {
+	examined := patient(p.config)
+	examined.Login = func(context.Context, config.Config) (*login.Keeper, func(), error) { return p.Login, func() {}, nil }
+	return examined
+}
