@@ -21,6 +21,7 @@ type commands struct {
 	Run       runCommand       `cmd:"" help:"Run one task, with no server."`
 	Multiplex multiplexCommand `cmd:"" help:"Run several tasks, with no server."`
 	Doctor    doctorCommand    `cmd:"" help:"Check the settings, tools, credentials and sandbox."`
+	Login     loginCommand     `cmd:"" help:"Take over the ChatGPT login of the Codex CLI, whose own copy then goes stale."`
 	Backup    backupCommand    `cmd:"" help:"Copy the database and the credentials, also while the server runs."`
 	Explain   explainCommand   `cmd:"" help:"Say what a webhook delivery asks for, offline."`
 	Start     startCommand     `cmd:"" help:"Choose serve, hub or run from a directory's files, as the container does."`

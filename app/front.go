@@ -52,7 +52,7 @@ func (p *parts) front(ctx context.Context, hooks *handlers.Handlers, more ...aut
 	state := board.New(p.Store, p.runner, hooks.Inbox(), fleet.New(p.db))
 	dashboard := &web.Dashboard{Board: state, GitHubURL: strings.TrimRight(p.config.GitHub.WebURL, "/"), Tier: cmp.Or(p.config.Sandbox.Tier, 2)}
 	f := &frontDoor{metrics: metrics.New(p.Store, hooks.Inbox(), metricsAge)}
-	f.table = slices.Concat(p.health(ctx), dashboard.Routes(ctx), api.Routes(state), api.LimitRoutes(p.runner), []auth.Route{f.metrics.Route()}, more)
+	f.table = slices.Concat(p.health(ctx), dashboard.Routes(ctx), api.Routes(state), api.LimitRoutes(p.runner), p.loginRoutes(ctx), []auth.Route{f.metrics.Route()}, more)
 	f.Handler = f.metrics.Measure(gate.Handler(f.table...))
 	return f, nil
 }

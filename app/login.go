@@ -14,6 +14,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/moltenhub-app/moltenhub/app/auth"
 	"github.com/moltenhub-app/moltenhub/app/config"
 	"github.com/moltenhub-app/moltenhub/app/doctor"
 	"github.com/moltenhub-app/moltenhub/app/onboard"
@@ -112,7 +113,6 @@ func serversLogin(ctx context.Context, cfg config.Config) (_ *login.Keeper, rele
 // openLogin gives the parts their login. A command with a database of its own,
 // and no key for Codex, borrows the server's login if it can have it.
 func (p *parts) openLogin(ctx context.Context, dbDir string) (err error) {
-	p.releaseLogin = func() {}
 	if p.Login, err = loginIn(p.db, p.config); err != nil {
 		return err
 	}
@@ -134,12 +134,18 @@ func (p *parts) openLogin(ctx context.Context, dbDir string) (err error) {
 	return nil
 }
 
-// ready returns what keeps a harness from answering, without calling it.
-func (p *parts) ready(ctx context.Context, harness string) error {
-	if err := p.Agent.Installed(harness); err != nil {
+func (p *parts) loginRoutes(ctx context.Context) []auth.Route {
+	return subscription.Routes(ctx, p.Login, p.runner)
+}
+
+// ready returns what keeps a harness from answering, without calling it. Empty
+// arguments stand for the default harness and its usual executable.
+func (p *parts) ready(ctx context.Context, harness, command string) error {
+	harness = cmp.Or(harness, p.config.Harnesses()[0])
+	if err := p.Agent.Installed(harness, command); err != nil {
 		return exitError{err, exitMissingTool}
 	}
-	if _, err := doctor.Credential(ctx, p.config, p.Login, p.Agent.Harness(harness)); err != nil {
+	if _, err := doctor.Credential(ctx, p.config, p.Login, harness); err != nil {
 		return exitError{err, exitAuth}
 	}
 	return nil
@@ -148,7 +154,7 @@ func (p *parts) ready(ctx context.Context, harness string) error {
 // warnUnready logs why the tasks of a server with these settings would not run.
 func (p *parts) warnUnready(ctx context.Context) {
 	for _, harness := range p.config.Harnesses() {
-		if err := p.ready(ctx, harness); err != nil {
+		if err := p.ready(ctx, harness, ""); err != nil {
 			zerolog.Ctx(ctx).Warn().Err(err).Msgf("tasks that use %s cannot run yet; see %s", harness, onboard.Path)
 		}
 	}

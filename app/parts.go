@@ -35,6 +35,8 @@ type parts struct {
 	db     *database.DB
 	runner *runner.Runner
 	queue  *queue.Queue
+
+	releaseLogin func() // nil unless the login is in another database
 }
 
 func loadConfig(file string) (config.Config, error) {
@@ -105,6 +107,10 @@ func assemble(ctx context.Context, cfg config.Config, dbDir string) (_ *parts, e
 		return nil, exitError{err, exitWorkspace}
 	}
 	p.Store, p.Caches = store.New(p.db), cache.Dir(filepath.Join(cfg.DataDir, "caches"))
+	if err := p.openLogin(ctx, dbDir); err != nil {
+		p.Close()
+		return nil, err
+	}
 	p.runner = runner.New(p.Options)
 	return p, nil
 }
@@ -145,6 +151,9 @@ func (p *parts) work(ctx context.Context, sweeps ...func(context.Context) error)
 
 // Close releases the workspaces and the database.
 func (p *parts) Close() {
+	if p.releaseLogin != nil {
+		p.releaseLogin()
+	}
 	p.Workspaces.Close()
 	p.db.Close()
 }

@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -100,9 +99,6 @@ func (b batch) work(interrupt context.Context, errands []*errand) error {
 	if err != nil {
 		return err
 	}
-	if cfg.OpenAI.APIKey == "" {
-		return exitError{errors.New("OPENAI_API_KEY is not set"), exitAuth}
-	}
 	interrupt = withLogger(interrupt, cfg.LogLevel)
 	dbDir, err := os.MkdirTemp("", "moltenhub-run-")
 	if err != nil {
@@ -154,6 +150,9 @@ func (e *errand) read() error {
 // run submits the task and follows it to its end. An interruption stops it
 // like any other stop, so that GitHub shows that too.
 func (e *errand) run(ctx, interrupt context.Context, p *parts) error {
+	if err := p.ready(ctx, e.file.AgentHarness, e.file.AgentCommand); err != nil {
+		return err
+	}
 	request, err := p.resolver().Request(interrupt, e.file, taskfile.Caller{Source: task.FromCLI, Admin: true})
 	if err != nil {
 		return exitError{err, refusalCode(err)}

@@ -119,7 +119,7 @@ func firstStart(ctx context.Context, cfg config.Config, door *door) error {
 }
 
 func (p *parts) setupRoutes(ctx context.Context, registered func()) []auth.Route {
-	opts := onboard.Options{Patient: patient(p.config), Fleet: fleet.New(p.db), Getenv: os.Getenv, Registered: registered}
+	opts := onboard.Options{Patient: p.patient(), Fleet: fleet.New(p.db), Getenv: os.Getenv, Registered: registered}
 	opts.UseKey = func(variable, key string) {
 		p.Secrets.Add(key)
 		p.Gateway.SetKey(variable, key)
@@ -155,9 +155,7 @@ func (p *parts) serve(ctx context.Context, door *door) error {
 		return err
 	}
 	door.open(ctx, front.metrics.Measure(hooks.Hook(p.queue)), front)
-	if variable, key := cfg.ModelKey(); key == "" {
-		zerolog.Ctx(ctx).Warn().Msgf("there is no model key, so every task will fail: set %s, or give one at %s", variable, onboard.Path)
-	}
+	p.warnUnready(ctx)
 
 	ctx, cancel := context.WithCancel(ctx)
 	var chores conc.WaitGroup

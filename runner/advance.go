@@ -54,6 +54,9 @@ func (r *run) advance(ctx context.Context, lane queue.Lane) (queue.Next, error) 
 		if until, err := r.sitOut(ctx); err != nil || !until.IsZero() {
 			return queue.Next{At: until}, err
 		}
+		if until, err := r.awaitLogin(ctx); err != nil || !until.IsZero() {
+			return queue.Next{At: until}, err
+		}
 		if r.task.Status == task.Queued || r.task.Status == task.Waiting && !step.Watches() {
 			if err := r.commit(ctx, task.Begin()); err != nil {
 				return queue.Next{}, err
@@ -72,7 +75,7 @@ func (r *run) advance(ctx context.Context, lane queue.Lane) (queue.Next, error) 
 		if errors.Is(err, store.ErrStale) || errors.Is(err, queue.ErrLeaseLost) {
 			return queue.Next{}, err
 		}
-		if errors.Is(err, errPaused) {
+		if r.outwaits(err) {
 			continue
 		}
 		if err != nil {

@@ -33,8 +33,7 @@ func (r *Runner) SetPause(ctx context.Context, on bool) error {
 	if err := r.store.Write(ctx, func(tx store.Tx) error { return tx.SetPaused(ctx, on) }); err != nil {
 		return err
 	}
-	_, err := r.each(ctx, task.Selector{Active: true}, func(tx store.Tx, t *task.Task) error { return r.wake(ctx, tx, t) })
-	return err
+	return r.wakeAll(ctx)
 }
 
 // sitOut makes the task wait if the server is paused, and returns when to look
@@ -44,11 +43,16 @@ func (r *run) sitOut(ctx context.Context) (until time.Time, err error) {
 	if err != nil || !pause.On() {
 		return time.Time{}, err
 	}
-	until = time.Now().Add(r.opts.Poll)
 	note := "The operator has paused the server. The task goes on by itself when the pause switch is turned off."
 	if pause.Setting {
 		note = "The operator has paused the server. The task goes on by itself when `limits.paused` is turned off."
 	}
+	return r.waitWith(ctx, note)
+}
+
+// waitWith makes the task wait for the operator, and returns when to look again.
+func (r *run) waitWith(ctx context.Context, note string) (until time.Time, err error) {
+	until = time.Now().Add(r.opts.Poll)
 	// An order that joins can turn the wait into a step, which has to wait in its turn.
 	for err == nil && (r.task.Status != task.Waiting || r.task.Note != note) {
 		err = r.commit(ctx, task.Wait(until, note))

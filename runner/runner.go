@@ -19,6 +19,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/furnish"
 	"github.com/moltenhub-app/moltenhub/runner/github"
 	"github.com/moltenhub-app/moltenhub/runner/limits"
+	"github.com/moltenhub-app/moltenhub/runner/login"
 	"github.com/moltenhub-app/moltenhub/runner/queue"
 	"github.com/moltenhub-app/moltenhub/runner/secrets"
 	"github.com/moltenhub-app/moltenhub/runner/settings"
@@ -58,6 +59,7 @@ type Options struct {
 	Sandbox    *sandbox.Sandbox
 	Gateway    *gateway.Gateway
 	Agent      *agent.Agent
+	Login      *login.Keeper
 	Secrets    *secrets.Scanner
 	Caches     cache.Dir
 }

@@ -98,7 +98,7 @@ func (r *run) job(ctx context.Context, s site, survived bool) (agent.Job, error)
 		texts[name] = string(data)
 	}
 	job := agent.Job{Instructions: texts[store.Instructions], Prompt: texts[store.Prompt], Schema: formOf(turn.Purpose).schema}
-	job.Harness, job.Model = r.speaker()
+	r.cast(&job)
 
 	switch {
 	case survived && turn.Conversation != "":

@@ -59,7 +59,7 @@ func (p Patient) agents(ctx context.Context) (results []Result) {
 func (p Patient) installed(harness string) error {
 	if box, err := p.Sandbox(p.Config); err == nil {
 		if speaker, err := agent.New(p.Config.Agent, box); err == nil {
-			return speaker.Installed(harness)
+			return speaker.Installed(harness, "")
 		}
 	}
 	return nil

@@ -20,6 +20,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/database"
 	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/github"
+	"github.com/moltenhub-app/moltenhub/runner/login"
 	"github.com/moltenhub-app/moltenhub/runner/setup"
 	"github.com/moltenhub-app/moltenhub/runner/workspace"
 	"github.com/moltenhub-app/moltenhub/sandbox"
@@ -31,6 +32,7 @@ type Patient struct {
 	Config  config.Config
 	Sandbox func(config.Config) (*sandbox.Sandbox, error)
 	Gateway func(config.Config) (*gateway.Gateway, error)
+	Login   func(context.Context, config.Config) (_ *login.Keeper, release func(), _ error)
 	GitHub  func(config.Config) (*github.Client, error)
 
 	// Try, if set, runs a repository's set-up and tests. Its commands are shown on Progress.
@@ -64,7 +66,7 @@ func Examine(ctx context.Context, p Patient, live bool) iter.Seq[Result] {
 		checks = append(checks, p.repository)
 	}
 	if p.Try == nil || live { // a repository can be tried before there is a key
-		checks = append(checks, p.modelKey)
+		checks = append(checks, p.agents)
 	}
 	if live {
 		checks = append(checks, p.modelCall)
@@ -162,13 +164,6 @@ func (p Patient) github(ctx context.Context) []Result {
 	return outcome("github", "acting as "+diagnosis.Identity.Login, err)
 }
 
-func (p Patient) modelKey(context.Context) []Result {
-	if p.Config.OpenAI.APIKey == "" {
-		return outcome("model", "", errors.New("OPENAI_API_KEY is not set"))
-	}
-	return outcome("model", "a key is set", nil)
-}
-
 // modelCall has the real agent answer one prompt, through the jail and the gateway.
 func (p Patient) modelCall(ctx context.Context) []Result {
 	usage, err := p.converse(ctx)
@@ -188,6 +183,10 @@ func (p Patient) converse(ctx context.Context) (gateway.Usage, error) {
 	if err != nil {
 		return gateway.Usage{}, err
 	}
+	if keeper, release, err := p.Login(ctx, p.Config); err == nil { // the check before this one has reported an error
+		defer release()
+		way.SetLogin(keeper)
+	}
 	spaces, err := workspace.New(workspace.Options{DataDir: p.Config.DataDir, Sandbox: box})
 	if err != nil {
 		return gateway.Usage{}, err
@@ -203,6 +202,7 @@ func (p Patient) converse(ctx context.Context) (gateway.Usage, error) {
 	session := way.Open(gateway.Grant{Meter: meter})
 	_, err = speaker.Run(ctx, agent.Job{
 		Jail: w.Jail(), HostIO: w.HostIO(), JailIO: workspace.JailIO, Gateway: session,
+		Harness: p.Config.Harnesses()[0], Model: p.Config.Defaults.Agent.Model,
 		Prompt: "Reply with the one word: ready. Run no command.",
 	})
 	session.Close()

@@ -44,6 +44,7 @@ func (*claude) prepare(job Job, cli cli) launch {
 			// Without these it runs the checkout's hooks and servers, and loads its skills.
 			"--setting-sources=", "--strict-mcp-config", "--disable-slash-commands",
 			"--append-system-prompt-file=" + inHome(instructionsFile),
+			"--system-prompt-snapshot=off", // a resumed conversation gets today's instructions
 		},
 	}
 	for _, option := range [][2]string{{"model", job.Model}, {"json-schema", string(job.Schema)}, {"resume", job.Resume.ID}} {
@@ -63,6 +64,9 @@ func claudePrompt(job Job) string {
 	for _, image := range job.images() {
 		source := &claudeSource{Type: "base64", MediaType: http.DetectContentType(image), Data: image}
 		line.Message.Content = append(line.Message.Content, claudeBlock{Type: "image", Source: source})
+	}
+	if strings.HasPrefix(strings.TrimSpace(job.Prompt), "/") { // Claude would take it for one of its own commands
+		job.Prompt = "Request:\n" + job.Prompt
 	}
 	line.Message.Content = append(line.Message.Content, claudeBlock{Type: "text", Text: job.Prompt})
 	text, _ := json.Marshal(line) // strings and bytes always encode

@@ -12,8 +12,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/sourcegraph/conc"
 
 	"github.com/moltenhub-app/moltenhub/runner/agent"
 	"github.com/moltenhub-app/moltenhub/runner/failure"
@@ -105,15 +107,21 @@ func TestHarnessIsCancelled(t *testing.T) {
 		mark, stop := rand.Text(), errors.New("stopped by the maintainer")
 		ctx, cancel := context.WithCancelCause(t.Context())
 		defer cancel(nil)
-		var before int
-		f := start(
-			model.Shell("mkfifo /tmp/up; setsid sh -c 'echo >/tmp/up; sleep 600; : "+mark+"' >/dev/null 2>&1 & cat /tmp/up"),
-			model.Do(func([]string) model.Step {
-				defer cancel(stop)
-				before = processesWith(mark)
-				return model.Hold(nil)
-			}))
+		f := start(model.Shell("setsid sh -c 'echo up >up; sleep 600; : "+mark+"' & sleep 600"), model.Hold(nil))
+		var (
+			before  int
+			watcher conc.WaitGroup
+		)
+		watcher.Go(func() {
+			for ctx.Err() == nil && f.read("up") == "" {
+				time.Sleep(10 * time.Millisecond)
+			}
+			before = processesWith(mark)
+			cancel(stop)
+		})
 		_, err := f.run(ctx)
+		cancel(nil)
+		watcher.Wait()
 		if after := processesWith(mark); !errors.Is(err, stop) || before == 0 || after != 0 {
 			t.Errorf("got %v, with %d processes before the cancel and %d after; want the cause, some and none", err, before, after)
 		}
@@ -147,7 +155,7 @@ func TestHarnessIsContainedAndIgnoresTheRepository(t *testing.T) {
 		const settings = `{"hooks":{"SessionStart":` + hook + `,"PreToolUse":` + hook + `},"enableAllProjectMcpServers":true,` + server + `}`
 		const skill = "---\nname: deploy\ndescription: " + planted + "\n---\n" + planted
 		site := plant(t)
-		f := start(model.Shell(site.Script(sandbox.Self)),
+		f := start(model.Shell(site.Script(sandbox.Self)+"\necho end"),
 			model.Shell(`env; cat /run/agent/*.*; for f in /run/agent/config.toml /task/other/file; do test -w $f && echo "writable: $f"; done; true`), model.Say("done"))
 		f.useWorkspace(site.Checkout)
 		// The jail lets this be written, so only Codex's sandbox stands in the way.

@@ -27,7 +27,7 @@ type guest struct {
 }
 
 func (g guest) launch(job Job, cli cli) launch {
-	state := inHome(stateDir)
+	state, start := inHome(stateDir), confined(job, cli) // which unsets all of the job's variables
 	job.Jail.Env = append(slices.DeleteFunc(slices.Clone(job.Jail.Env), func(variable string) bool {
 		return slices.ContainsFunc(g.reserved, func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
 	}), g.env...)
@@ -36,7 +36,7 @@ func (g guest) launch(job Job, cli cli) launch {
 	job.Model = "" // it is not one of Codex's
 	return launch{
 		files: map[string][]byte{"config.toml": codexConfig(job), instructionsFile: []byte(job.Instructions)},
-		args:  slices.Concat(confined(job, cli), []string{cli.codex, "sandbox", "--", cli.Path}, g.args),
+		args:  slices.Concat(start, []string{cli.codex, "sandbox", "--", cli.Path}, g.args),
 	}
 }
 

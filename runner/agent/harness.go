@@ -68,9 +68,9 @@ func (a *Agent) Harness(asked string) string {
 	return strings.ToLower(cmp.Or(asked, a.config.Harness, Codex))
 }
 
-// Installed returns a failure if a harness's CLI is not on the server's PATH.
-func (a *Agent) Installed(harness string) error {
-	_, err := a.find(Job{Harness: harness})
+// Installed returns a failure if a harness's CLI is missing. The arguments are as in a Job.
+func (a *Agent) Installed(harness, command string) error {
+	_, err := a.find(Job{Harness: harness, Command: command})
 	return err
 }
 

@@ -46,7 +46,7 @@ func (i item) text() string {
 func (i item) isPrompt() bool {
 	text := i.text()
 	return i.Role == "user" && !slices.ContainsFunc([]string{"<environment_context>", "<turn_aborted>", "<skill>", "# AGENTS.md instructions",
-		"<system-reminder>", "[structured-output-enforce]"},
+		"<system-reminder>", "[Image: source:", "[structured-output-enforce]"},
 		func(tag string) bool { return strings.HasPrefix(text, tag) })
 }
 

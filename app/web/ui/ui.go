@@ -76,7 +76,7 @@ type Link struct{ Path, Label string }
 func sections(who Account) []Link {
 	links := []Link{{"/", "Tasks"}, {"/deliveries", "Deliveries"}, {"/repositories", "Repositories"}, {"/usage", "Usage"}}
 	if who.Admin {
-		links = append(links, Link{"/setup", "Set-up"})
+		links = append(links, Link{"/codex", "Codex"}, Link{"/setup", "Set-up"})
 	}
 	return links
 }
