@@ -64,6 +64,7 @@ type Config struct {
 	OpenAI      gateway.Provider `yaml:"-"`
 	Anthropic   gateway.Provider `yaml:"-"`
 	Augment     gateway.Provider `yaml:"-"`
+	Logins      Logins           `yaml:"-"`
 	GitHubToken string           `yaml:"-"`
 	AdminToken  string           `yaml:"-"`
 }

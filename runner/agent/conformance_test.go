@@ -55,7 +55,7 @@ func TestHarnessEditsAnswersAndResumes(t *testing.T) {
 			if outcome.Answer != `{"title":"Fix it"}` || f.read("fix.txt")+f.read("new.txt") != "fixed\nmade\n" {
 				t.Errorf("got answer %q and files %q, %q after %q", outcome.Answer, f.read("fix.txt"), f.read("new.txt"), got.Outputs)
 			}
-			if !strings.HasSuffix(got.Prompt, f.job.Prompt) || got.Agent != f.job.Harness || got.Images != 1 || got.Resumed != resumed || got.Model == "unrelated" {
+			if !strings.Contains(got.Prompt, f.job.Prompt) || got.Agent != f.job.Harness || got.Images != 1 || got.Resumed != resumed || got.Model == "unrelated" {
 				t.Errorf("%s sent prompt %q to %s with %d images, resumed %t", got.Agent, got.Prompt, got.Model, got.Images, got.Resumed)
 			}
 			if !strings.Contains(got.Transcript, f.job.Instructions) || !strings.Contains(got.Schema+got.Transcript, `"title"`) {

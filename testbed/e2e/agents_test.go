@@ -94,7 +94,7 @@ func TestTasksShareALoginAsItExpires(t *testing.T) {
 	// With no server, a task file borrows the login, whose token the provider has ended early.
 	s.must(s.Terminate()())
 	s.Model.Subscription.Expire()
-	s.invoke(nil, s.runArgs(s.repo.CloneURL)...).expect(0)
+	s.invoke(nil, s.runArgs(s.repo.CloneURL, `"baseBranch": "main"`)...).expect(0)
 	equal(t, "refreshes", s.Model.Subscription.Refreshes(), 2)
 }
 
