@@ -54,7 +54,7 @@ func (c *doctorCommand) Run(ctx context.Context) error {
 }
 
 func patient(cfg config.Config) doctor.Patient {
-	return doctor.Patient{Config: cfg, Sandbox: newSandbox, Gateway: newGateway, GitHub: newGitHub, Login: serversLogin, Progress: os.Stderr}
+	return doctor.Patient{Config: cfg, Sandbox: newSandbox, Gateway: newGateway, GitHub: newGitHub, Login: serversLogin, LoginStatus: loginStatus, Progress: os.Stderr}
 }
 
 // try has a database of its own, so that it can run beside a server, whose

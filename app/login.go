@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -48,7 +49,7 @@ func (c *loginCommand) Run(ctx context.Context) error {
 	}
 	keeper, release, err := serversLogin(ctx, cfg)
 	if errors.Is(err, database.ErrInUse) {
-		err = handOver(ctx, cfg, data)
+		_, err = askServer(ctx, cfg, http.MethodPut, data)
 	} else if err == nil {
 		defer release()
 		err = keeper.Save(ctx, tokens)
@@ -61,31 +62,43 @@ func (c *loginCommand) Run(ctx context.Context) error {
 	return nil
 }
 
-// handOver gives an auth.json to the running server, which has the database to itself.
-func handOver(ctx context.Context, cfg config.Config, authFile []byte) (err error) {
+// askServer uses the login's API on the running server, which has the database to itself.
+func askServer(ctx context.Context, cfg config.Config, method string, body []byte) (status login.Status, err error) {
 	if cfg.AdminToken == "" {
 		if cfg.AdminToken, err = storedAdminToken(cfg.DataDir); err != nil {
-			return err
+			return status, err
 		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	address := cmp.Or(cfg.DashboardListen(), cfg.Server.Listen())
-	request, err := http.NewRequestWithContext(ctx, http.MethodPut, "http://"+address+subscription.APIPath, bytes.NewReader(authFile))
+	request, err := http.NewRequestWithContext(ctx, method, "http://"+address+subscription.APIPath, bytes.NewReader(body))
 	if err != nil {
-		return err
+		return status, err
 	}
 	request.Header.Set("Authorization", "Bearer "+cfg.AdminToken)
 	response, err := new(http.Transport).RoundTrip(request) // through no proxy
 	if err != nil {
-		return fmt.Errorf("another moltenhub has the database, and does not answer at %s: %w", address, err)
+		return status, fmt.Errorf("another moltenhub has the database, and does not answer at %s: %w", address, err)
 	}
 	defer response.Body.Close()
-	if response.StatusCode != http.StatusNoContent {
+	if response.StatusCode != http.StatusOK {
 		reason, _ := io.ReadAll(io.LimitReader(response.Body, 500))
-		return fmt.Errorf("the running server refused the login: %s", bytes.TrimSpace(reason))
+		return status, fmt.Errorf("the running server refused: %s", bytes.TrimSpace(reason))
 	}
-	return nil
+	err = json.NewDecoder(response.Body).Decode(&status)
+	return status, err
+}
+
+func loginStatus(ctx context.Context, cfg config.Config) (login.Status, error) {
+	keeper, release, err := serversLogin(ctx, cfg)
+	if errors.Is(err, database.ErrInUse) {
+		return askServer(ctx, cfg, http.MethodGet, nil)
+	} else if err != nil {
+		return login.Status{}, err
+	}
+	defer release()
+	return keeper.Status(ctx)
 }
 
 func loginIn(db *database.DB, cfg config.Config) (*login.Keeper, error) {
@@ -145,7 +158,11 @@ func (p *parts) ready(ctx context.Context, harness, command string) error {
 	if err := p.Agent.Installed(harness, command); err != nil {
 		return exitError{err, exitMissingTool}
 	}
-	if _, err := doctor.Credential(ctx, p.config, p.Login, harness); err != nil {
+	status, err := p.Login.Status(ctx)
+	if err != nil {
+		return err
+	}
+	if _, err := doctor.Credential(p.config, status, harness); err != nil {
 		return exitError{err, exitAuth}
 	}
 	return nil
@@ -164,5 +181,6 @@ func (p *parts) warnUnready(ctx context.Context) {
 func (p *parts) patient() doctor.Patient {
 	examined := patient(p.config)
 	examined.Login = func(context.Context, config.Config) (*login.Keeper, func(), error) { return p.Login, func() {}, nil }
+	examined.LoginStatus = func(ctx context.Context, _ config.Config) (login.Status, error) { return p.Login.Status(ctx) }
 	return examined
 }

@@ -7,18 +7,15 @@ import (
 
 	"github.com/moltenhub-app/moltenhub/app/config"
 	"github.com/moltenhub-app/moltenhub/runner/agent"
-	"github.com/moltenhub-app/moltenhub/runner/database"
 	"github.com/moltenhub-app/moltenhub/runner/login"
 )
 
 // Credential says what pays for a harness's model calls, or returns why nothing can.
-func Credential(ctx context.Context, cfg config.Config, keeper *login.Keeper, harness string) (string, error) {
+func Credential(cfg config.Config, status login.Status, harness string) (string, error) {
 	variable, key := cfg.KeyFor(harness)
 	missing := variable + " is not set"
-	if harness == agent.Codex && keeper != nil {
-		switch status, err := keeper.Status(ctx); {
-		case err != nil:
-			return "", err
+	if harness == agent.Codex {
+		switch {
 		case status.Rejection != nil:
 			return "", status.Rejection
 		case status.SignedIn:
@@ -34,22 +31,15 @@ func Credential(ctx context.Context, cfg config.Config, keeper *login.Keeper, ha
 
 // agents checks the CLI and the credential of each harness that is in use by default.
 func (p Patient) agents(ctx context.Context) (results []Result) {
-	keeper, release, err := p.Login(ctx, p.Config)
-	inUse := errors.Is(err, database.ErrInUse)
-	if err == nil {
-		defer release()
-	} else if !inUse {
-		return outcome("model", "", err)
+	status, err := p.LoginStatus(ctx, p.Config)
+	if err != nil {
+		results = []Result{{"model", Warn, "the Codex login cannot be checked: " + err.Error()}}
 	}
 	for _, harness := range p.Config.Harnesses() {
 		if err := p.installed(harness); err != nil {
 			results = append(results, outcome("agent", "", err)...)
 		}
-		detail, err := Credential(ctx, p.Config, keeper, harness)
-		if err != nil && inUse && harness == agent.Codex {
-			results = append(results, Result{"model", Warn, err.Error() + ", and the running server has the database; its Codex page shows whether it is signed in"})
-			continue
-		}
+		detail, err := Credential(p.Config, status, harness)
 		results = append(results, outcome("model", detail, err)...)
 	}
 	return results

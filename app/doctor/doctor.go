@@ -35,6 +35,9 @@ type Patient struct {
 	Login   func(context.Context, config.Config) (_ *login.Keeper, release func(), _ error)
 	GitHub  func(config.Config) (*github.Client, error)
 
+	// LoginStatus works even while a server has the database, which Login does not.
+	LoginStatus func(context.Context, config.Config) (login.Status, error)
+
 	// Try, if set, runs a repository's set-up and tests. Its commands are shown on Progress.
 	Try      func(context.Context, setup.Transcript) (runner.Trial, error)
 	Progress io.Writer
@@ -183,9 +186,11 @@ func (p Patient) converse(ctx context.Context) (gateway.Usage, error) {
 	if err != nil {
 		return gateway.Usage{}, err
 	}
-	if keeper, release, err := p.Login(ctx, p.Config); err == nil { // the check before this one has reported an error
+	if keeper, release, err := p.Login(ctx, p.Config); err == nil {
 		defer release()
 		way.SetLogin(keeper)
+	} else if status, _ := p.LoginStatus(ctx, p.Config); status.SignedIn && p.Config.Harnesses()[0] == agent.Codex {
+		return gateway.Usage{}, fmt.Errorf("use the Codex login: %w; stop the server for this check", err)
 	}
 	spaces, err := workspace.New(workspace.Options{DataDir: p.Config.DataDir, Sandbox: box})
 	if err != nil {

@@ -7,6 +7,7 @@ package subscription
 
 import (
 	"context"
+	"encoding/json"
 	"io"
 	"net/http"
 	"sync"
@@ -23,7 +24,7 @@ import (
 const (
 	// Path is the page's.
 	Path = "/codex"
-	// APIPath takes the auth.json of a CODEX_HOME by PUT.
+	// APIPath gives the login.Status, and takes the auth.json of a CODEX_HOME by PUT.
 	APIPath = "/api/codex/login"
 
 	livePath = "/live/codex"
@@ -59,6 +60,7 @@ func Routes(life context.Context, keeper *login.Keeper, tasks Tasks) []auth.Rout
 		{Pattern: "GET " + livePath, Handle: p.follow},
 		{Pattern: "POST " + Path + "/device", Handle: p.begin},
 		{Pattern: "POST " + Path + "/forget", Handle: p.forget},
+		{Pattern: "GET " + APIPath, Handle: p.status},
 		{Pattern: "PUT " + APIPath, Handle: p.take},
 	}
 }
@@ -93,6 +95,7 @@ func (p *page) follow(w http.ResponseWriter, r *http.Request) error {
 		if err != nil && !events.Begun() {
 			return err
 		}
+		// After an error the next look may succeed, and a page that has left ends the context.
 		select {
 		case <-time.After(time.Second):
 		case <-r.Context().Done():
@@ -165,6 +168,15 @@ func (p *page) take(w http.ResponseWriter, r *http.Request) error {
 	if err := p.tasks.SignIn(r.Context(), tokens); err != nil {
 		return err
 	}
-	w.WriteHeader(http.StatusNoContent)
+	return p.status(w, r)
+}
+
+func (p *page) status(w http.ResponseWriter, r *http.Request) error {
+	status, err := p.keeper.Status(r.Context())
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(status) // a client that has left needs no answer
 	return nil
 }

@@ -49,10 +49,11 @@ func New(config Config, db *database.DB, v *vault.Vault) *Keeper { return &Keepe
 
 // Status is what may be shown of the login.
 type Status struct {
-	SignedIn    bool
-	Email, Plan string
+	SignedIn bool   `json:"signed_in"`
+	Email    string `json:"email,omitempty"`
+	Plan     string `json:"plan,omitempty"`
 	// Rejection, if set, says why the login cannot be used.
-	Rejection *failure.Error
+	Rejection *failure.Error `json:"rejection,omitempty"`
 }
 
 // Status reads the login's state. It does not ask the issuer.

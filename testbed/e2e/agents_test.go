@@ -115,6 +115,7 @@ func TestRejectedLoginHoldsTasksUntilAFreshOne(t *testing.T) {
 	equal(t, "model calls", len(s.Model.Requests()), 1)
 	equal(t, "refreshes", s.Model.Subscription.Refreshes(), 1)
 
+	s.invoke([]string{"MOLTENHUB_PORT=" + address.Port()}, "doctor").expect(1, "FAIL  model", "no longer accepts")
 	_, page := s.adminSends(http.MethodGet, "/codex", "")
 	contains(t, "the page", page, "wait until you sign in again")
 	s.adminSends(http.MethodPost, "/codex/device", "")
