@@ -42,7 +42,7 @@ func TestEveryKey(t *testing.T) {
 		Network:  Network{gateway.Network{Mode: gateway.Public}, gateway.Network{Mode: gateway.Listed, Hosts: []string{"api.example.com"}}},
 		Checks:   Checks{2, 2 * time.Minute, time.Hour, []string{"coverage"}},
 		// The default ceilings do not permit auto-merge; wishing for it is no error.
-		Review:      Review{Medium, []string{"example/robots"}, true, []string{"dependabot[bot]"}, true, "rebase", "large"},
+		Review:      Review{Medium, []string{"example/robots"}, true, []string{"dependabot[bot]"}, true, "rebase", "codex", "large"},
 		PullRequest: PullRequest{"[agent] ", "release/1.0", []string{"automated"}, []string{"maintainer"}, true},
 		Agent:       Agent{"claude", "small", "Keep changes small.\nAdd a test.\n", ""},
 	}
