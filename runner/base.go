@@ -65,3 +65,16 @@ func (r *run) settleBase(ctx context.Context, target *task.Target, defaultBranch
 	target.Pull.Number = cmp.Or(target.Pull.Number, pull.Number)
 	return nil
 }
+
+// checkAccess refuses a change that could not be pushed, before it is paid for.
+func (r *run) checkAccess(ctx context.Context, target *task.Target) error {
+	if r.task.Kind != task.Change {
+		return nil
+	}
+	readOnly, err := r.github(target).ReadOnly(ctx)
+	if readOnly {
+		return failure.New(failure.Credentials, fmt.Sprintf("The token's user may not push to %s.", markdown.Code(target.Name())),
+			"Get write access, or fork the repository and name the fork.")
+	}
+	return err
+}

@@ -121,6 +121,7 @@ func (r *run) position(ctx context.Context, target *task.Target, defaultBranch s
 			resolved, err = r.Settings(ctx, target.GitHub)
 			return err
 		})
+		work.Go(func(ctx context.Context) error { return r.checkAccess(ctx, target) })
 	}
 	work.Go(func(ctx context.Context) (err error) {
 		if target.HasPull() {

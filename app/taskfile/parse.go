@@ -97,7 +97,7 @@ func (f *File) readReview(key string, value hujson.Value) error {
 	r := cmp.Or(f.Review, new(Review))
 	f.Review = r
 	return readObject(key, value, map[string]field{
-		"prNumber": scalar(&r.PRNumber, "a whole number"), "prUrl": text(&r.PRURL), "headBranch": text(&r.HeadBranch),
+		"prNumber": number(&r.PRNumber), "prUrl": text(&r.PRURL), "headBranch": text(&r.HeadBranch),
 		"trigger": text(&r.Trigger), "requestedReviewer": text(&r.RequestedReviewer),
 		"requireRequestedReviewer": flag(&r.RequireRequestedReviewer), "notificationThreadId": text(&r.NotificationThreadID),
 		"writeback": text(&r.Writeback), "autoMerge": flag(&r.AutoMerge), "mergeMethod": text(&r.MergeMethod),
@@ -178,6 +178,14 @@ func scalar[T comparable](into *T, kind string) field {
 		}
 		*into = cmp.Or(given, *into)
 		return nil
+	}
+}
+
+// number takes 12, 12.0 and "12" alike.
+func number(into *int) field {
+	return func(key string, value hujson.Value) error {
+		value.Value = hujson.Literal(strings.TrimSuffix(strings.Trim(strings.TrimSpace(value.String()), `"`), ".0"))
+		return scalar(into, "a whole number")(key, value)
 	}
 }
 

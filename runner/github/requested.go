@@ -48,3 +48,16 @@ func (c *Client) ReviewRequests(ctx context.Context) ([]string, error) {
 		return each(found.Issues, (*gh.Issue).GetHTMLURL), nil
 	})
 }
+
+// ReadOnly reports whether the token's user is known to lack write access.
+// GitHub shows an installation's token no permission at all, not even to read.
+func (r *Repo) ReadOnly(ctx context.Context) (bool, error) {
+	if r.client.isApp() {
+		return false, nil
+	}
+	return call(ctx, r.session, "read the token's access to "+r.repo.FullName(), func(api *gh.Client) (bool, error) {
+		repo, _, err := api.Repositories.Get(ctx, r.repo.Owner, r.repo.Name)
+		may := repo.GetPermissions()
+		return may["pull"] && !may["push"], err
+	})
+}

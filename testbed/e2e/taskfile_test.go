@@ -24,7 +24,7 @@ func TestTaskFileShapesThePullRequest(t *testing.T) {
 	s.must(os.WriteFile(filepath.Join(filepath.Dir(s.DataDir), "config.yml"), []byte("not: settings"), 0o600))
 	s.invoke([]string{"MOLTENHUB_CONFIG="}, s.runArgs(s.repo.CloneURL, `
 		// Every word is the author's.
-		"repos": ["`+strings.TrimSuffix(s.repo.CloneURL, ".git")+`"], "branch": "master", "libraryTaskName": "Root-Cause-Bug-Fix",
+		"repos": ["git@127.0.0.1:acme/widgets.git"], "branch": "master", "libraryTaskName": "Root-Cause-Bug-Fix",
 		"commitMessage": "fix: add\n\nAt last.", "prTitle": "Add them", "prBody": "Closes #1",
 		"labels": ["BOT", "bug"], "githubHandle": "@reader", "reviewers": ["none", "Reader"]`)...,
 	).expect(0, "has no branch `master`, so the work starts from `main`", "branch=moltenhub-root-cause-bug-fix ", "changed_repos=1")
@@ -52,6 +52,8 @@ func TestTaskFileReusesOnlyTheRightBranches(t *testing.T) {
 	run(`"baseBranch": "release", "reuseBranch": true`).expectFailure(40, "`release`, which is protected")
 	run(`"baseBranch": "gone", "requiresNonDefaultBranch": true`).expectFailure(40, "no branch `gone`")
 	run(`"agentCommand": "/no/such/agent"`).expectFailure(20, "agentCommand")
+	reader := withoutApp("GH_TOKEN=" + s.GitHub.PersonalToken(s.repo.Collaborator("reader", fakegithub.Read)))
+	s.invoke(reader, s.runArgs(s.repo.CloneURL, "")...).expectFailure(21, "may not push to `acme/widgets`")
 	equal(t, "model calls", len(s.Model.Requests()), 0)
 
 	run(`"baseBranch": "moltenhub-old", "responseMode": "OFF"`).expect(0, "branch=moltenhub-old ", "/pull/2 ")
@@ -80,7 +82,7 @@ func TestTaskFileReviews(t *testing.T) {
 		return s.invoke(nil, "run", "--config", s.tempFile(fmt.Sprintf(`{"repo": %q, "review": {%s}}`, s.repo.CloneURL, members)))
 	}
 	review(`"headBranch": "gone"`).expectFailure(40, "no open pull request")
-	review(`"prNumber": 2, "trigger": "github-notification", "requestedReviewer": "maintainer"`).expectFailure(40, "does not ask `maintainer`")
+	review(`"prNumber": "2", "trigger": "github-notification", "requestedReviewer": "maintainer"`).expectFailure(40, "does not ask `maintainer`")
 	review(`"prUrl": "`+s.GitHub.WebURL+`/acme/.github/pull/2"`).expectFailure(10, "one repository")
 
 	review(`"prUrl": "`+first.URL()+`/files", "writeback": "off"`).expect(0, "Wrong for input 1", "status=no_changes ", "pr_url="+first.URL()+" ")

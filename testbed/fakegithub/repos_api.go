@@ -16,8 +16,6 @@ import (
 // maxInlineContent is the largest file whose content the contents API includes.
 const maxInlineContent = 1 << 20
 
-func getRepo(c *call) reply { return ok(c.repo.json()) }
-
 func getPermission(c *call) reply {
 	user := c.s.users[strings.ToLower(c.PathValue("username"))]
 	if user == nil {
