@@ -114,6 +114,18 @@ func TestNoRouteLeaksAcrossRepositories(t *testing.T) {
 			case route.For == auth.Anyone:
 			case route.For == auth.AdminOnly:
 				writer.send(method, path, "").want(http.StatusForbidden)
+			case path == "/api/library" || path == "/api/speech/status": // nothing in them belongs to a repository
+				outsider.get(path).want(http.StatusOK).lacks(secrets...).lacks("widgets")
+			case path == "/api/speech/transcribe":
+				outsider.send(method, path, "").want(http.StatusForbidden)
+			case path == "/api/local-prompt" || path == "/api/library/run":
+				ask := func(name string) string {
+					body := fmt.Sprintf(`{"repo": "%s/acme/%s", "review": {"prNumber": 9}}`, s.github.WebURL, name)
+					return writer.send(method, path, body).want(http.StatusForbidden).lacks(secrets...).text
+				}
+				if ask("vault") != ask("other") {
+					t.Errorf("%s tells a hidden repository from one that does not exist", path)
+				}
 			case names:
 				writer.send(method, path, "").want(http.StatusNotFound, missing).lacks(secrets...)
 				writer.send(method, pathOfBoth, "").want(http.StatusNotFound, missing).lacks(secrets...)

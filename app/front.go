@@ -51,6 +51,11 @@ func (p *parts) front(ctx context.Context, hooks *handlers.Handlers, more ...aut
 	}
 	state := board.New(p.Store, p.runner, hooks.Inbox(), fleet.New(p.db))
 	dashboard := &web.Dashboard{Board: state, GitHubURL: strings.TrimRight(p.config.GitHub.WebURL, "/"), Tier: cmp.Or(p.config.Sandbox.Tier, 2)}
+	studio := p.studio()
+	if !p.config.Dashboard.Automatic {
+		dashboard.Studio = studio.Panel()
+	}
+	more = append(studio.Routes(), more...)
 	f := &frontDoor{metrics: metrics.New(p.Store, hooks.Inbox(), metricsAge)}
 	f.table = slices.Concat(p.health(ctx), dashboard.Routes(ctx), api.Routes(state), api.LimitRoutes(p.runner), p.loginRoutes(ctx), []auth.Route{f.metrics.Route()}, more)
 	f.Handler = f.metrics.Measure(gate.Handler(f.table...))

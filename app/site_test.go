@@ -21,6 +21,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/checks"
 	"github.com/moltenhub-app/moltenhub/runner/database"
 	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/runner/library"
 	"github.com/moltenhub-app/moltenhub/runner/proof"
 	"github.com/moltenhub-app/moltenhub/runner/queue"
 	"github.com/moltenhub-app/moltenhub/runner/review"
@@ -63,6 +64,8 @@ func newSite(t *testing.T, db *database.DB) *site {
 	cfg.GitHub.WebURL, cfg.GitHub.V3APIURL, cfg.GitHub.V4APIURL = gh.WebURL, gh.APIURL, gh.GraphQLURL
 	cfg.GitHub.App.IntegrationID, cfg.GitHub.App.PrivateKey = gh.AppID, gh.PrivateKey
 	cfg.GitHub.OAuth.ClientID, cfg.GitHub.OAuth.ClientSecret = fakegithub.ClientID, fakegithub.ClientSecret
+	cfg.Library, err = library.Load("")
+	s.must(err)
 	s.parts = &parts{config: cfg, db: db, Options: runner.Options{Config: cfg.Tasks, Defaults: cfg.Defaults, Ceilings: cfg.Ceilings, Store: store.New(db)}}
 	s.GitHub, err = newGitHub(cfg)
 	s.must(err)

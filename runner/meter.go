@@ -54,10 +54,10 @@ func (m meter) Record(ctx context.Context, model string, u gateway.Usage) {
 	}
 }
 
-// admit counts a task from GitHub against its requester's allowance. The other
-// front doors are the operator's own.
+// admit counts a person's task, from GitHub or Studio, against their allowance.
+// The other front doors are the operator's own.
 func (r *run) admit(ctx context.Context) error {
-	if r.task.Source != task.FromGitHub {
+	if from := r.task.Source; from != task.FromGitHub && (from != task.FromStudio || r.task.Requester() == "") {
 		return nil
 	}
 	return r.store.Write(ctx, func(tx store.Tx) error {

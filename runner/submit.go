@@ -22,7 +22,7 @@ func (r *Runner) Submit(ctx context.Context, req task.Request) (task.Receipt, er
 		return task.Receipt{}, err
 	}
 	req.Order.Images = len(req.Images)
-	return r.once(ctx, req.Order, func(tx store.Tx) (task.Receipt, error) {
+	return r.once(ctx, req.Order, tracked(ctx, req, func(tx store.Tx) (task.Receipt, error) {
 		t := task.New(xid.New().String(), req, time.Now())
 		if t.Kind == task.Change {
 			rival, err := link(ctx, tx, t)
@@ -47,7 +47,7 @@ func (r *Runner) Submit(ctx context.Context, req task.Request) (task.Receipt, er
 			return task.Receipt{}, err
 		}
 		return task.Receipt{TaskID: t.ID}, tx.AddOrder(ctx, t.ID, req.Order)
-	})
+	}))
 }
 
 func (r *Runner) join(ctx context.Context, tx store.Tx, t *task.Task, order task.Order) (task.Receipt, error) {

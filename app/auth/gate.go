@@ -25,7 +25,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/store"
 )
 
-// maxBody is far more than any form or API call needs.
+// maxBody is far more than a form or most API calls need.
 const maxBody = 1 << 20
 
 // Audience is who may use a route.
@@ -45,6 +45,8 @@ type Route struct {
 	// Handle answers the request, or returns an error and writes nothing. A
 	// [Refusal] is shown; of any other error, only the log has the cause.
 	Handle func(http.ResponseWriter, *http.Request) error
+	// MaxBody is the most bytes that Handle can read, if 1 MiB is too few.
+	MaxBody int64
 }
 
 // Plain makes a route's handler of one that cannot fail.
@@ -94,23 +96,23 @@ func New(opts Options) (*Gate, error) {
 // Routes returns the routes that logging in takes.
 func (g *Gate) Routes() []Route {
 	return []Route{
-		{"GET /assets/{name}", Anyone, Plain(ui.Assets())},
-		{"GET /login", Anyone, g.showLogin},
-		{"POST /login", Anyone, g.submitToken},
-		{"GET /login/github", Anyone, g.leaveForGitHub},
-		{"GET " + CallbackPath, Anyone, g.returnFromGitHub},
-		{"POST /logout", Anyone, g.logOut},
+		{Pattern: "GET /assets/{name}", For: Anyone, Handle: Plain(ui.Assets())},
+		{Pattern: "GET /login", For: Anyone, Handle: g.showLogin},
+		{Pattern: "POST /login", For: Anyone, Handle: g.submitToken},
+		{Pattern: "GET /login/github", For: Anyone, Handle: g.leaveForGitHub},
+		{Pattern: "GET " + CallbackPath, For: Anyone, Handle: g.returnFromGitHub},
+		{Pattern: "POST /logout", For: Anyone, Handle: g.logOut},
 	}
 }
 
 // Handler serves the Gate's own routes and the given ones.
 func (g *Gate) Handler(routes ...Route) http.Handler {
-	unknown := Route{"/", SignedIn, func(http.ResponseWriter, *http.Request) error { return ErrNotFound }}
+	unknown := Route{Pattern: "/", For: SignedIn, Handle: func(http.ResponseWriter, *http.Request) error { return ErrNotFound }}
 	mux := http.NewServeMux()
 	for _, route := range slices.Concat(g.Routes(), routes, []Route{unknown}) {
 		mux.HandleFunc(route.Pattern, func(w http.ResponseWriter, r *http.Request) {
 			harden(w)
-			r.Body = http.MaxBytesReader(w, r.Body, maxBody)
+			r.Body = http.MaxBytesReader(w, r.Body, max(maxBody, route.MaxBody))
 			r, err := g.admit(r, route.For)
 			switch {
 			case carriesToken(r, route.For):

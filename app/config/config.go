@@ -22,6 +22,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/moltenhub-app/moltenhub/app/reviewwatch"
+	"github.com/moltenhub-app/moltenhub/app/speech"
 	"github.com/moltenhub-app/moltenhub/runner"
 	"github.com/moltenhub-app/moltenhub/runner/agent"
 	"github.com/moltenhub-app/moltenhub/runner/furnish"
@@ -54,6 +55,10 @@ type Config struct {
 	Prices      spend.Prices      `yaml:"prices"`
 
 	ReviewWatch reviewwatch.Config `yaml:"review_watch"`
+	Speech      speech.Server      `yaml:"speech"`
+	// DefaultRepository is what Studio's repository field starts with.
+	DefaultRepository string `yaml:"default_repository"`
+
 	// LibraryDir holds the operator's own library tasks.
 	LibraryDir string           `yaml:"library_dir"`
 	Library    *library.Library `yaml:"-"`
@@ -111,6 +116,7 @@ func Default() Config {
 		Ceilings:   settings.DefaultCeilings(),
 		Limits:     limits.Default(),
 		Assets:     furnish.Default(),
+		Speech:     speech.Default(),
 
 		ReviewWatch: reviewwatch.Default(),
 	}

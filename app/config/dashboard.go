@@ -17,6 +17,8 @@ type Dashboard struct {
 	Port    int    `yaml:"port"`    // 0: share server.port
 	// URL is where browsers reach the dashboard, if not at server.public_url.
 	URL string `yaml:"url"`
+	// Automatic hides the form for new tasks.
+	Automatic bool `yaml:"automatic"`
 }
 
 // Normalize implements yamlfile.Normalizer.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tailscale/hujson"
@@ -18,7 +19,11 @@ const maxInherited = 1 << 20
 
 // inherited maps agent_00's names onto the settings. A name with a dot is a key
 // of its config.json or init.json, and any other is a variable. A later row wins.
-var inherited = []struct{ name, setting, unit string }{
+var inherited = []struct {
+	name, setting, unit string
+	// read gives a variable's text its type, if that is not a string.
+	read func(string) any
+}{
 	{name: "dispatcher.max_parallel", setting: "tasks.parallel"},
 
 	{name: "review_watch.enabled", setting: "review_watch.enabled"},
@@ -33,6 +38,34 @@ var inherited = []struct{ name, setting, unit string }{
 	{name: "HARNESS_LIBRARY_DIR", setting: "library_dir"},
 	{name: "HARNESS_WORKSPACE_DISK_BASE", setting: "workspaces.preferred_base"},
 	{name: "HARNESS_WORKSPACE_RAM_BASE", setting: "workspaces.preferred_base"},
+
+	{name: "MOLTEN_HUB_DEFAULT_REPOSITORY", setting: "default_repository"},
+	{name: "WHISPER_HOST", setting: "speech.host"},
+	{name: "WHISPER_PORT", setting: "speech.port", read: asNumber},
+	{name: "WHISPER_LANG", setting: "speech.language"},
+	{name: "WHISPER_SPEECH_HOST", setting: "speech.host"},
+	{name: "WHISPER_SPEECH_PORT", setting: "speech.port", read: asNumber},
+	{name: "WHISPER_SPEECH_LANGUAGE", setting: "speech.language"},
+	{name: "WHISPER_SPEECH_TIMEOUT_SECONDS", setting: "speech.timeout", unit: "s", read: asNumber},
+	{name: "WHISPER_SPEECH_DISABLED", setting: "speech.disabled", read: asFlag},
+}
+
+// asNumber and asFlag leave other text as it is, for the setting to refuse.
+func asNumber(text string) any {
+	if n, err := strconv.Atoi(text); err == nil {
+		return float64(n)
+	}
+	return text
+}
+
+func asFlag(text string) any {
+	switch strings.ToLower(text) {
+	case "1", "true", "yes", "on":
+		return true
+	case "0", "false", "no", "off":
+		return false
+	}
+	return text
 }
 
 // Inherit lays the dispatcher and review_watch sections of one of agent_00's
@@ -54,6 +87,9 @@ func (c *Config) Inherit(data []byte) error {
 func (c *Config) inherit(lookup func(name string) any) error {
 	for _, row := range inherited {
 		value := lookup(row.name)
+		if text, ok := value.(string); ok && row.read != nil {
+			value = row.read(text)
+		}
 		if value == nil || value == "" || value == 0.0 {
 			continue
 		}

@@ -40,6 +40,9 @@ type Caller struct {
 	Login string
 	// Admin may name an executable, a path, or a remote off GitHub.
 	Admin bool
+	// Admit, if set, has the last word on each search for a repository on
+	// GitHub, before anything in it is read. Several may run at once.
+	Admit func(ctx context.Context, repo task.Repo, lookup error) error
 }
 
 // Invalid is a fault in the file itself. Other errors of [Resolver.Request] are
@@ -53,8 +56,8 @@ var ErrAdminOnly = errors.New("only the admin may name an executable, a path or 
 
 var pullURL = regexp.MustCompile(`(?i)^(https?://[^\s?#]+)/pull/([1-9]\d{0,8})(?:[/?#]\S*)?$`)
 
-// Request returns what a file asks for. It does not ask whether the caller may
-// write to the request's targets.
+// Request returns what a file asks for. Whether the caller may write to the
+// request's targets is left to [Caller.Admit].
 func (r Resolver) Request(ctx context.Context, f File, caller Caller) (task.Request, error) {
 	f, err := f.normalized()
 	if err != nil {
@@ -142,6 +145,9 @@ func (r Resolver) find(ctx context.Context, l *task.Location, caller Caller) err
 	if r.GitHub != nil {
 		if repo, ok, err := r.GitHub.Locate(ctx, l.URL); ok {
 			l.GitHub, l.URL = repo, ""
+			if caller.Admit != nil {
+				return caller.Admit(ctx, repo, err)
+			}
 			return err
 		}
 	}

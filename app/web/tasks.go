@@ -31,7 +31,7 @@ func (d *Dashboard) tasks(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return ui.Render(w, r, http.StatusOK, tasksPage(list))
+	return ui.Render(w, r, http.StatusOK, tasksPage(list, d.Studio))
 }
 
 func (d *Dashboard) followTasks(events *ui.Stream, r *http.Request) error {

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 
+	"github.com/a-h/templ"
 	"github.com/rs/zerolog"
 
 	"github.com/moltenhub-app/moltenhub/app/auth"
@@ -25,6 +26,8 @@ type Dashboard struct {
 	GitHubURL string
 	// Tier is that of the sandbox in which tasks run.
 	Tier int
+	// Studio, if there is one, stands above the list of tasks.
+	Studio templ.Component
 }
 
 // Routes returns the pages and their streams. The streams close when life ends.

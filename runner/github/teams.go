@@ -7,7 +7,23 @@ import (
 	"strings"
 
 	gh "github.com/google/go-github/v66/github"
+
+	"github.com/moltenhub-app/moltenhub/runner/failure"
 )
+
+// RequireTeam refuses a user who is in none of the teams, if there are any.
+func (r *Repo) RequireTeam(ctx context.Context, teams []string, login string) error {
+	if len(teams) == 0 {
+		return nil
+	}
+	for _, team := range teams {
+		if member, err := r.InTeam(ctx, team, login); member || err != nil {
+			return err
+		}
+	}
+	return failure.New(failure.User, login+" is in none of the teams that may give commands.",
+		"Ask a member to give it, or ask the operator to change `limits.teams`.")
+}
 
 // InTeam reports whether a user is a member of a team, named by its slug in the
 // repository's organisation or as organisation/slug. An invitation does not

@@ -43,6 +43,8 @@ type Request struct {
 	// Level is the review level that was asked for by name, if one was.
 	Level   string
 	Choices Choices
+	// Unique has the request refused if a task is doing the same work or has just done it.
+	Unique bool
 }
 
 // Order is one authorised instruction.

@@ -36,7 +36,8 @@ type Screen struct {
 	Dark          bool
 }
 
-// Start starts Chromium, which is found on PATH, until the test ends.
+// Start starts Chromium, which is found on PATH, until the test ends. Its
+// microphone beeps, and every page may use it.
 func Start(t testing.TB) *Browser {
 	t.Helper()
 	program, err := exec.LookPath("chromium")
@@ -45,7 +46,8 @@ func Start(t testing.TB) *Browser {
 	}
 	opts := []chromedp.ExecAllocatorOption{chromedp.ExecPath(program), chromedp.WindowSize(1280, 900)}
 	for flag := range strings.FieldsSeq("headless disable-gpu disable-quic no-first-run disable-background-networking " +
-		"disable-component-update disable-sync disable-dev-shm-usage hide-scrollbars") {
+		"disable-component-update disable-sync disable-dev-shm-usage hide-scrollbars " +
+		"use-fake-device-for-media-stream use-fake-ui-for-media-stream") {
 		opts = append(opts, chromedp.Flag(flag, true))
 	}
 	if os.Geteuid() == 0 { // Chromium does not start as root otherwise

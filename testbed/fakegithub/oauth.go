@@ -154,16 +154,9 @@ func listUserRepos(c *call) reply {
 	if c.id("installation_id") != c.s.InstallationID || c.s.installation.deleted {
 		return notFound()
 	}
-	type repo struct {
-		wire.Repo
-		Permissions map[string]bool `json:"permissions"`
-	}
 	repos := where(c.s.installed(), c.token.covers)
 	return ok(struct {
-		TotalCount   int    `json:"total_count"`
-		Repositories []repo `json:"repositories"`
-	}{len(repos), each(page(c, repos), func(r *Repo) repo {
-		role := r.roles[c.token.user]
-		return repo{r.json(), map[string]bool{"pull": true, "push": role.writes(), "admin": role == Admin}}
-	})})
+		TotalCount   int             `json:"total_count"`
+		Repositories []permittedRepo `json:"repositories"`
+	}{len(repos), each(page(c, repos), c.withPermissions)})
 }

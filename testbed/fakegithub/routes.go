@@ -37,6 +37,7 @@ var routes = sync.OnceValue(func() []route {
 		on("GET /orgs/{org}/teams/{team_slug}/memberships/{username}", needToken, getTeamMembership),
 		on("GET /search/issues", needToken, searchIssues),
 		on("GET /user", needToken, getViewer),
+		on("GET /user/repos", needToken, listOwnRepos),
 		on("GET /user/installations", needToken, listUserInstallations),
 		on("GET /user/installations/{installation_id}/repositories", needToken, listUserRepos),
 		on("GET /users/{username}", needNothing, getUser),
