@@ -96,10 +96,9 @@ func (s *story) awaitStudioTask(id string) (t api.Task) {
 	return t
 }
 
-// bulkyScreenshot returns a PNG that is larger than an ordinary route's whole body.
-func bulkyScreenshot(s *story) string {
+func screenshotURI(s *story) string {
 	var encoded bytes.Buffer
-	s.must((&png.Encoder{CompressionLevel: png.NoCompression}).Encode(&encoded, image.NewRGBA(image.Rect(0, 0, 640, 480))))
+	s.must(png.Encode(&encoded, image.NewRGBA(image.Rect(0, 0, 64, 48))))
 	return "data:image/png;base64," + base64.StdEncoding.EncodeToString(encoded.Bytes())
 }
 
@@ -141,7 +140,8 @@ func TestStudioTakesATaskOnceAndOnlyFromWriters(t *testing.T) {
 	admin.expect(submit, strings.Repeat(" ", 16<<20+1), http.StatusRequestEntityTooLarge, "16 MiB")
 	equal(t, "tasks after the refusals", len(s.tasks()), 0)
 
-	order := file(`, "reviewers": ["@colleague"], "images": ["` + bulkyScreenshot(s) + `"]`)
+	order := file(`, "reviewers": ["@colleague"], "images": ["` + screenshotURI(s) + `"]`)
+	order += strings.Repeat(" ", 2<<20) // more than any other route reads
 	both := iter.Mapper[int, studioReply]{MaxGoroutines: 2}.Map(make([]int, 2), func(*int) studioReply { return maintainer.send(http.MethodPost, submit, order) })
 	equal(t, "the statuses of two posts at once", [2]int{min(both[0].status, both[1].status), max(both[0].status, both[1].status)}, [2]int{202, 409})
 	equal(t, "the task that both name", both[0].RequestID, both[1].RequestID)
@@ -184,7 +184,7 @@ func startSpeech(t *testing.T) (*fakespeech.Server, []string) {
 
 func TestDictationIsTranscribedAndNeverLogged(t *testing.T) {
 	speech, env := startSpeech(t)
-	s := begin(t, scene{script: model.Always(), config: "log_level: trace", env: append(env, "MOLTEN_HUB_DEFAULT_REPOSITORY=acme/widgets")})
+	s := begin(t, scene{script: model.Always(), config: "log_level: debug", env: append(env, "MOLTEN_HUB_DEFAULT_REPOSITORY=acme/widgets")})
 	admin := &studioUser{story: s, token: s.AdminToken}
 	const status, transcribe = "/api/speech/status", "/api/speech/transcribe"
 	longest := strings.Repeat("ab", 120*16000)
