@@ -23,6 +23,7 @@ type commands struct {
 	Doctor    doctorCommand    `cmd:"" help:"Check the settings, tools, credentials and sandbox."`
 	Login     loginCommand     `cmd:"" help:"Take over the ChatGPT login of the Codex CLI, whose own copy then goes stale."`
 	Backup    backupCommand    `cmd:"" help:"Copy the database and the credentials, also while the server runs."`
+	Move      moveCommand      `cmd:"" name:"move-to-postgres" help:"Copy a stopped server's SQLite database and credentials to the empty database_url."`
 	Explain   explainCommand   `cmd:"" help:"Say what a webhook delivery asks for, offline."`
 	Start     startCommand     `cmd:"" help:"Choose serve, hub or run from a directory's files, as the container does."`
 

@@ -31,7 +31,7 @@ func (c *backupCommand) Run(ctx context.Context) error {
 	}
 	fmt.Printf("Backed up %s to %s.\n", cfg.DataDir, c.Dir)
 	if cfg.DatabaseURL != "" {
-		fmt.Println("The PostgreSQL database is not in it: use pg_dump.")
+		fmt.Println("The PostgreSQL database is not in it: use pg_dump, and keep " + vault.KeyVariable + ", without which the credentials in it cannot be read.")
 	}
 	return nil
 }

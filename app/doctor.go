@@ -35,6 +35,9 @@ func (c *doctorCommand) Validate() error {
 
 func (c *doctorCommand) Run(ctx context.Context) error {
 	cfg, err := config.Load(c.Config)
+	if err == nil {
+		err = cfg.FillFromDatabase(ctx, nil)
+	}
 	if err != nil {
 		fmt.Println(doctor.Result{Name: "settings", State: doctor.Fail, Detail: err.Error()})
 		return exitError{errReported, exitConfig}

@@ -13,6 +13,7 @@ import (
 	"github.com/sourcegraph/conc"
 
 	"github.com/moltenhub-app/moltenhub/app/config"
+	"github.com/moltenhub-app/moltenhub/app/onboard"
 	"github.com/moltenhub-app/moltenhub/runner"
 	"github.com/moltenhub-app/moltenhub/runner/agent"
 	"github.com/moltenhub-app/moltenhub/runner/cache"
@@ -35,6 +36,7 @@ type parts struct {
 	db     *database.DB
 	runner *runner.Runner
 	queue  *queue.Queue
+	setup  onboard.Page
 
 	releaseLogin func() // nil unless the login is in another database
 }

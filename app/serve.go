@@ -25,7 +25,6 @@ import (
 	"github.com/moltenhub-app/moltenhub/handlers"
 	"github.com/moltenhub-app/moltenhub/handlers/recovery"
 	"github.com/moltenhub-app/moltenhub/runner/fleet"
-	"github.com/moltenhub-app/moltenhub/runner/queue"
 )
 
 const (
@@ -43,7 +42,7 @@ type serveCommand struct {
 }
 
 func (c *serveCommand) Run(ctx context.Context) error {
-	cfg, err := c.load()
+	cfg, err := c.load(ctx)
 	if err != nil {
 		return err
 	}
@@ -64,7 +63,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 			if err := firstStart(ctx, cfg, door); err != nil || ctx.Err() != nil {
 				return err
 			}
-			if cfg, err = c.load(); err != nil {
+			if cfg, err = c.load(ctx); err != nil {
 				return err
 			}
 		}
@@ -75,8 +74,11 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	})
 }
 
-func (c *serveCommand) load() (config.Config, error) {
+func (c *serveCommand) load(ctx context.Context) (config.Config, error) {
 	cfg, err := loadConfig(c.Config)
+	if err == nil && cfg.DatabaseURL != "" {
+		err = join(ctx, &cfg)
+	}
 	if err != nil || cfg.AdminToken != "" {
 		return cfg, err
 	}
@@ -114,12 +116,12 @@ func firstStart(ctx context.Context, cfg config.Config, door *door) error {
 	door.open(ctx, hook, gate.Handler(slices.Concat(api.Health(p.db.Ping), setup, []auth.Route{home})...))
 	// The log never holds a secret, so the link goes to standard output.
 	fmt.Printf("To set moltenhub up, open:\n\n    %s%s?token=%s\n\n", cmp.Or(cfg.DashboardURL(), door.localURL()), onboard.Path, url.QueryEscape(cfg.AdminToken))
-	<-ctx.Done()
+	p.follow(ctx, p.setup.CatchUp)
 	return nil
 }
 
 func (p *parts) setupRoutes(ctx context.Context, registered func()) []auth.Route {
-	opts := onboard.Options{Patient: p.patient(), Fleet: fleet.New(p.db), Getenv: os.Getenv, Registered: registered}
+	opts := onboard.Options{Patient: p.patient(), DB: p.db, Fleet: fleet.New(p.db), Getenv: os.Getenv, Registered: registered}
 	opts.UseKey = func(variable, key string) {
 		p.Secrets.Add(key)
 		p.Gateway.SetKey(variable, key)
@@ -127,7 +129,8 @@ func (p *parts) setupRoutes(ctx context.Context, registered func()) []auth.Route
 	if p.config.HasApp() {
 		opts.App = p.GitHub
 	}
-	return onboard.Routes(ctx, opts)
+	p.setup = onboard.New(ctx, opts)
+	return p.setup.Routes()
 }
 
 // serve runs the whole server until ctx ends.
@@ -141,7 +144,8 @@ func (p *parts) serve(ctx context.Context, door *door) error {
 	if err != nil {
 		return exitError{err, exitConfig}
 	}
-	if err := p.openQueue(map[queue.Lane]queue.LaneConfig{handlers.Lane: {Workers: inboxWorkers, Work: hooks.Work}}, cfg.Server.ShutdownGrace); err != nil {
+	node := p.node()
+	if err := p.openQueue(node.lanes(hooks), cfg.Server.ShutdownGrace); err != nil {
 		return err
 	}
 	missed, err := recovery.New(ctx, recovery.Options{
@@ -154,16 +158,17 @@ func (p *parts) serve(ctx context.Context, door *door) error {
 	if err != nil {
 		return err
 	}
-	door.open(ctx, front.metrics.Measure(hooks.Hook(p.queue)), front)
+	door.open(ctx, front.metrics.Measure(node.hook(hooks)), front)
 	p.warnUnready(ctx)
 
 	ctx, cancel := context.WithCancel(ctx)
 	var chores conc.WaitGroup
 	defer chores.Wait()
 	defer cancel()
-	chores.Go(func() { repeat(ctx, "recover missed deliveries", recoverEvery, missed.Pass) })
+	chores.Go(func() { node.attend(ctx) })
+	chores.Go(func() { node.repeatInTurn(ctx, "recover missed deliveries", recoverEvery, missed.Pass) })
 	chores.Go(func() { p.watchReviews(ctx) })
-	chores.Go(func() { repeat(ctx, "list the repositories", relistEvery, keeper.SyncAll) })
+	chores.Go(func() { node.repeatInTurn(ctx, "list the repositories", relistEvery, keeper.SyncAll) })
 	return p.work(ctx, func(ctx context.Context) error { return hooks.Prune(ctx, time.Now().Add(-keepDeliveries)) })
 }
 

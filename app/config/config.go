@@ -24,6 +24,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/app/reviewwatch"
 	"github.com/moltenhub-app/moltenhub/app/speech"
 	"github.com/moltenhub-app/moltenhub/runner"
+	"github.com/moltenhub-app/moltenhub/runner/admission"
 	"github.com/moltenhub-app/moltenhub/runner/agent"
 	"github.com/moltenhub-app/moltenhub/runner/furnish"
 	"github.com/moltenhub-app/moltenhub/runner/library"
@@ -46,6 +47,7 @@ type Config struct {
 	Agent       agent.Config      `yaml:"agent"`
 	Sandbox     Sandbox           `yaml:"sandbox"`
 	Tasks       runner.Config     `yaml:"tasks"`
+	Dispatcher  admission.Config  `yaml:"dispatcher"`
 	Workspaces  Workspaces        `yaml:"workspaces"`
 	Network     gateway.Config    `yaml:"network"`
 	Defaults    settings.Settings `yaml:"defaults"`
@@ -65,6 +67,8 @@ type Config struct {
 
 	// File is where the settings came from; empty if there was no file.
 	File string `yaml:"-"`
+	// Stored is what filled the gaps in the settings.
+	Stored Stored `yaml:"-"`
 	// These come from the environment alone.
 	OpenAI      gateway.Provider `yaml:"-"`
 	Anthropic   gateway.Provider `yaml:"-"`
@@ -79,6 +83,7 @@ type Server struct {
 	Address   string `yaml:"address"`
 	Port      int    `yaml:"port"`
 	PublicURL string `yaml:"public_url"`
+	Role      Role   `yaml:"role"`
 	// ShutdownGrace is how long running agents may go on after SIGTERM.
 	ShutdownGrace time.Duration `yaml:"shutdown_grace"`
 }
@@ -105,12 +110,13 @@ type Workspaces struct {
 // Default returns the settings of a server that nobody has configured.
 func Default() Config {
 	return Config{
-		Server:     Server{Address: "127.0.0.1", Port: 7777, ShutdownGrace: time.Minute},
+		Server:     Server{Address: "127.0.0.1", Port: 7777, Role: RoleAll, ShutdownGrace: time.Minute},
 		LogLevel:   "info",
 		GitHub:     githubapp.Config{WebURL: "https://github.com", V3APIURL: "https://api.github.com", V4APIURL: "https://api.github.com/graphql"},
 		Agent:      agent.Config{Harness: "codex", Timeout: agent.DefaultTimeout},
 		Sandbox:    Sandbox{Backend: "local", Tier: 2, Memory: "4GiB", CPUs: 2},
 		Tasks:      runner.Config{Parallel: 4, Poll: time.Minute, Retention: 30 * 24 * time.Hour},
+		Dispatcher: admission.Default(),
 		Workspaces: Workspaces{Keep: 24 * time.Hour},
 		Defaults:   settings.Default(),
 		Ceilings:   settings.DefaultCeilings(),

@@ -59,6 +59,9 @@ func (c *Config) readEnvironment() error {
 			return fmt.Errorf("MOLTENHUB_PORT must be a number, not %q", port)
 		}
 	}
+	if err := c.readNode(); err != nil {
+		return err
+	}
 	if c.Library, err = library.Load(c.LibraryDir); err != nil {
 		return err
 	}

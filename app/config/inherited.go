@@ -25,6 +25,12 @@ var inherited = []struct {
 	read func(string) any
 }{
 	{name: "dispatcher.max_parallel", setting: "tasks.parallel"},
+	{name: "dispatcher.min_parallel", setting: "dispatcher.min_parallel"},
+	{name: "dispatcher.sample_window", setting: "dispatcher.sample_window"},
+	{name: "dispatcher.sample_interval_ms", setting: "dispatcher.sample_interval_ms"},
+	{name: "dispatcher.cpu_high_watermark", setting: "dispatcher.cpu_high_watermark"},
+	{name: "dispatcher.memory_high_watermark", setting: "dispatcher.memory_high_watermark"},
+	{name: "dispatcher.disk_io_high_watermark_mb_s", setting: "dispatcher.disk_io_high_watermark_mb_s"},
 
 	{name: "review_watch.enabled", setting: "review_watch.enabled"},
 	{name: "review_watch.poll_interval_ms", setting: "review_watch.poll", unit: "ms"},

@@ -8,11 +8,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/moltenhub-app/moltenhub/runner/github"
 )
 
-// StoredFile is the file of the data directory that holds [Stored].
+// StoredFile is the file of the data directory that holds [Stored] for a
+// lone server. Nodes keep it sealed in their database.
 const StoredFile = "credentials.json"
 
 // Stored is what the set-up page was given. The settings file and the
@@ -23,9 +25,33 @@ type Stored struct {
 	PublicURL string             `json:"public_url,omitempty"`
 	// Keys are the model keys, by the variable that each stands in for.
 	Keys map[string]string `json:"keys,omitempty"`
+	// Registrations are keyed by the state that GitHub sends back, which keeps
+	// a link from planting someone else's App.
+	Registrations map[string]Registration `json:"registrations,omitempty"`
+	// AdminToken is that of nodes. A lone server's has a file of its own.
+	AdminToken string `json:"admin_token,omitempty"`
 }
 
-func readStored(dataDir string) (stored Stored, err error) {
+// Registration is an App's creation that has left for GitHub and not come back.
+type Registration struct {
+	WebURL    string    `json:"web_url"`
+	PublicURL string    `json:"public_url"`
+	Expires   time.Time `json:"expires"`
+}
+
+// apply calls change, for which the maps are never nil.
+func (s *Stored) apply(change func(*Stored)) {
+	if s.Keys == nil {
+		s.Keys = map[string]string{}
+	}
+	if s.Registrations == nil {
+		s.Registrations = map[string]Registration{}
+	}
+	change(s)
+}
+
+// ReadStoredFile returns the stored values of a lone server.
+func ReadStoredFile(dataDir string) (stored Stored, err error) {
 	file := filepath.Join(dataDir, StoredFile)
 	data, err := os.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -40,17 +66,14 @@ func readStored(dataDir string) (stored Stored, err error) {
 	return stored, nil
 }
 
-// Store changes the stored values. The file is replaced whole, and only its
-// owner can read it.
+// Store changes the stored values of a lone server. The file is replaced whole,
+// and only its owner can read it.
 func Store(dataDir string, change func(*Stored)) error {
-	stored, err := readStored(dataDir)
+	stored, err := ReadStoredFile(dataDir)
 	if err != nil {
 		return err
 	}
-	if stored.Keys == nil {
-		stored.Keys = map[string]string{}
-	}
-	change(&stored)
+	stored.apply(change)
 	draft, err := os.CreateTemp(dataDir, StoredFile+".*")
 	if err != nil {
 		return fmt.Errorf("store the credentials: %w", err)
@@ -67,16 +90,26 @@ func Store(dataDir string, change func(*Stored)) error {
 	return nil
 }
 
-// FillFromStored gives the settings that are not set their stored values.
+// FillFromStored gives the settings that are not set their stored values,
+// unless those are in a shared database.
 func (c *Config) FillFromStored() error {
-	stored, err := readStored(c.DataDir)
+	if c.DatabaseURL != "" {
+		return nil
+	}
+	stored, err := ReadStoredFile(c.DataDir)
 	if err != nil {
 		return err
 	}
+	c.fill(stored)
+	return nil
+}
+
+func (c *Config) fill(stored Stored) {
+	c.Stored = stored
 	c.fillKeys(stored.Keys)
 	app, oauth := &c.GitHub.App, &c.GitHub.OAuth
 	if stored.App.ID == 0 || app.IntegrationID != 0 && app.IntegrationID != stored.App.ID {
-		return nil // nothing of one App suits another
+		return // nothing of one App suits another
 	}
 	app.IntegrationID = stored.App.ID
 	app.PrivateKey, app.WebhookSecret = cmp.Or(app.PrivateKey, stored.App.PrivateKey), cmp.Or(app.WebhookSecret, stored.App.WebhookSecret)
@@ -85,7 +118,6 @@ func (c *Config) FillFromStored() error {
 	if c.OnGitHubCom() {
 		c.GitHub.WebURL = cmp.Or(stored.WebURL, c.GitHub.WebURL)
 	}
-	return nil
 }
 
 // OnGitHubCom reports whether github.web_url is at its default.

@@ -21,6 +21,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/app/config"
 	"github.com/moltenhub-app/moltenhub/app/doctor"
 	"github.com/moltenhub-app/moltenhub/app/web/ui"
+	"github.com/moltenhub-app/moltenhub/runner/database"
 	"github.com/moltenhub-app/moltenhub/runner/fleet"
 	"github.com/moltenhub-app/moltenhub/runner/github"
 )
@@ -36,11 +37,12 @@ const (
 type Options struct {
 	Patient doctor.Patient // holds the settings
 	App     *github.Client // nil until there is one
+	DB      *database.DB
 	Fleet   *fleet.Fleet
 	Getenv  func(string) string
 	// UseKey hands a new model key to the running server.
 	UseKey func(variable, key string)
-	// Registered is called once, when a new App's credentials are stored.
+	// Registered is called once, when a new App's credentials are stored, by any node.
 	Registered func()
 }
 
@@ -48,14 +50,63 @@ type pages struct {
 	Options
 	lifetime context.Context
 
-	mu         sync.Mutex // guards the model key in Patient, the stored file, and these:
-	flows      map[string]flow
+	mu         sync.Mutex // guards the model key in Patient, the stored values, and these:
+	storedKey  string     // as last seen
 	registered bool
+
+	finishing sync.Mutex // a reloaded page waits for the registration that it began
 }
 
-// Routes returns the page's routes. Its streams close when ctx ends.
-func Routes(ctx context.Context, opts Options) []auth.Route {
-	p := &pages{Options: opts, lifetime: ctx, flows: map[string]flow{}, registered: opts.App != nil}
+// Page is the set-up page of one node.
+type Page struct{ pages *pages }
+
+// New returns the page. Its streams close when ctx ends.
+func New(ctx context.Context, opts Options) Page {
+	variable, _ := opts.Patient.Config.ModelKey()
+	return Page{&pages{Options: opts, lifetime: ctx, storedKey: opts.Patient.Config.Stored.Keys[variable], registered: opts.App != nil}}
+}
+
+// CatchUp puts to use what the page was given on other nodes.
+func (page Page) CatchUp(ctx context.Context) error {
+	_, err := page.pages.catchUp(ctx)
+	return err
+}
+
+func (p *pages) catchUp(ctx context.Context) (config.Stored, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	stored, err := p.Patient.Config.ReadStored(ctx, p.DB)
+	if err != nil {
+		return stored, err
+	}
+	variable, _ := p.Patient.Config.ModelKey()
+	if key := stored.Keys[variable]; key != p.storedKey && strings.TrimSpace(p.Getenv(variable)) == "" {
+		p.storedKey = key
+		p.Patient.Config.UseModelKey(key)
+		p.UseKey(variable, key)
+		zerolog.Ctx(ctx).Info().Msg("the model key was replaced")
+	}
+	if !p.registered && stored.App.ID != 0 {
+		p.registered = true
+		p.Registered()
+	}
+	return stored, nil
+}
+
+// store changes the stored values and puts them to use.
+func (p *pages) store(ctx context.Context, change func(*config.Stored)) error {
+	p.mu.Lock()
+	err := p.Patient.Config.ChangeStored(ctx, p.DB, change)
+	p.mu.Unlock()
+	if err == nil {
+		_, err = p.catchUp(ctx)
+	}
+	return err
+}
+
+// Routes returns the page's routes.
+func (page Page) Routes() []auth.Route {
+	p := page.pages
 	return []auth.Route{
 		{Pattern: "GET " + Path, Handle: p.show},
 		{Pattern: "POST " + Path + "/app", Handle: p.review},
@@ -94,7 +145,15 @@ func (p *pages) view() view {
 	return v
 }
 
-func (p *pages) show(w http.ResponseWriter, r *http.Request) (err error) {
+func (p *pages) show(w http.ResponseWriter, r *http.Request) error {
+	stored, err := p.catchUp(r.Context())
+	if err != nil {
+		return err
+	}
+	if p.App == nil && stored.App.ID != 0 { // the whole server is taking over
+		http.Redirect(w, r, Path, http.StatusSeeOther)
+		return nil
+	}
 	v := p.view()
 	if v.Progress.Repos, err = p.Fleet.List(r.Context()); err != nil {
 		return err
@@ -124,14 +183,9 @@ func (p *pages) replaceKey(w http.ResponseWriter, r *http.Request) error {
 		v.KeyComplaint = "That is not a key. Paste it by itself, without spaces or line breaks."
 		return ui.Render(w, r, http.StatusUnprocessableEntity, setupPage(v))
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if err := config.Store(v.Config.DataDir, func(s *config.Stored) { s.Keys[v.KeyVariable] = key }); err != nil {
+	if err := p.store(r.Context(), func(s *config.Stored) { s.Keys[v.KeyVariable] = key }); err != nil {
 		return err
 	}
-	p.Patient.Config.UseModelKey(key)
-	p.UseKey(v.KeyVariable, key)
-	zerolog.Ctx(r.Context()).Info().Msg("the model key was replaced")
 	http.Redirect(w, r, Path, http.StatusSeeOther)
 	return nil
 }

@@ -20,13 +20,6 @@ import (
 // flowLife is how long GitHub lets the manifest flow take.
 const flowLife = time.Hour
 
-// flow is a registration that has left for GitHub. Its key is the state that
-// GitHub sends back, which keeps a link from planting someone else's App.
-type flow struct {
-	plan
-	expires time.Time
-}
-
 // review checks the form, and shows what GitHub will be asked for.
 func (p *pages) review(w http.ResponseWriter, r *http.Request) error {
 	v := p.view()
@@ -47,10 +40,13 @@ func (p *pages) review(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	state := rand.Text()
-	p.mu.Lock()
-	maps.DeleteFunc(p.flows, func(_ string, f flow) bool { return time.Now().After(f.expires) })
-	p.flows[state] = flow{plan, time.Now().Add(flowLife)}
-	p.mu.Unlock()
+	err = p.store(r.Context(), func(s *config.Stored) {
+		maps.DeleteFunc(s.Registrations, func(_ string, begun config.Registration) bool { return time.Now().After(begun.Expires) })
+		s.Registrations[state] = config.Registration{WebURL: plan.webURL, PublicURL: plan.publicURL, Expires: time.Now().Add(flowLife)}
+	})
+	if err != nil {
+		return err
+	}
 
 	// A form's redirects count too: GitHub may send a visitor on to a single sign-on service.
 	auth.AllowForms(w, plan.webURL, "https:")
@@ -59,27 +55,29 @@ func (p *pages) review(w http.ResponseWriter, r *http.Request) error {
 
 // finish stores the credentials of the App that GitHub has made.
 func (p *pages) finish(w http.ResponseWriter, r *http.Request) error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if !p.registered { // else the page was reloaded
-		f, code := p.flows[r.FormValue("state")], r.FormValue("code")
-		if code == "" || time.Now().After(f.expires) {
-			return auth.Refuse(http.StatusBadRequest, "This server did not start that registration, or has restarted since, or an hour has passed. Start again at %s.", Path)
+	p.finishing.Lock()
+	defer p.finishing.Unlock()
+	stored, err := p.catchUp(r.Context())
+	if err != nil {
+		return err
+	}
+	if p.App == nil && stored.App.ID == 0 { // else the page was reloaded
+		begun, code := stored.Registrations[r.FormValue("state")], r.FormValue("code")
+		if code == "" || time.Now().After(begun.Expires) {
+			return auth.Refuse(http.StatusBadRequest, "This server did not start that registration, or an hour has passed. Start again at %s.", Path)
 		}
 		// GitHub shows the credentials once, so a browser that leaves must not lose them.
-		if err := p.register(context.WithoutCancel(r.Context()), f.plan, code); err != nil {
+		if err := p.register(context.WithoutCancel(r.Context()), begun, code); err != nil {
 			return err
 		}
-		p.registered = true
-		p.Registered()
 	}
 	http.Redirect(w, r, Path, http.StatusSeeOther)
 	return nil
 }
 
-func (p *pages) register(ctx context.Context, plan plan, code string) error {
-	where := p.Patient.Config.GitHub
-	where.WebURL = plan.webURL
+func (p *pages) register(ctx context.Context, begun config.Registration, code string) error {
+	where := p.patient().Config.GitHub
+	where.WebURL = begun.WebURL
 	app, err := github.Register(ctx, where, code)
 	if err != nil {
 		return err
@@ -88,5 +86,9 @@ func (p *pages) register(ctx context.Context, plan plan, code string) error {
 		return auth.Refuse(http.StatusBadGateway, "GitHub sent no ID, private key or webhook secret for the App. Configure it by hand, as docs/install.md describes.")
 	}
 	zerolog.Ctx(ctx).Info().Int64("app", app.ID).Msg("the App was created")
-	return config.Store(p.Patient.Config.DataDir, func(s *config.Stored) { s.App, s.WebURL, s.PublicURL = app, plan.webURL, plan.publicURL })
+	return p.store(ctx, func(s *config.Stored) {
+		if s.App.ID == 0 { // nodes may already be serving one that was registered meanwhile
+			s.App, s.WebURL, s.PublicURL, s.Registrations = app, begun.WebURL, begun.PublicURL, nil
+		}
+	})
 }

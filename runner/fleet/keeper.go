@@ -170,7 +170,11 @@ func (k *Keeper) remove(ctx context.Context, gone []Repo, asked time.Time) error
 	}
 	return k.Store.Write(ctx, func(tx store.Tx) error {
 		for _, repo := range gone {
-			if _, err := tx.DB.ExecContext(ctx, `DELETE FROM repositories WHERE id = $1 AND seen_at < $2`, repo.ID, asked.UnixMicro()); err != nil {
+			_, err := tx.DB.ExecContext(ctx, `DELETE FROM repositories WHERE id = $1 AND seen_at < $2`, repo.ID, asked.UnixMicro())
+			if err == nil {
+				err = k.noteRemoval(ctx, tx.DB, repo.ID)
+			}
+			if err != nil {
 				return fmt.Errorf("remove %s: %w", repo.FullName(), err)
 			}
 		}

@@ -62,7 +62,13 @@ func (q *Queue) dispatch(ctx context.Context, tx *database.Tx, e entry, p priori
 	if err != nil {
 		return err
 	}
-	_, err = tx.ExecContext(ctx, `UPDATE queue_keys SET state = 'ready', epoch = $2 WHERE key = $1`, e.key, inserted.Job.ID)
+	var party string
+	if partyOf := q.options.Lanes[e.lane].Party; partyOf != nil {
+		if party, err = partyOf(ctx, tx, e.key); err != nil {
+			return err
+		}
+	}
+	_, err = tx.ExecContext(ctx, `UPDATE queue_keys SET state = 'ready', epoch = $2, party = $3 WHERE key = $1`, e.key, inserted.Job.ID, party)
 	if err != nil {
 		return err
 	}

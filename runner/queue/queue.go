@@ -14,9 +14,9 @@
 //
 // The table queue_keys is the truth. A parked key is a row there and nothing
 // else. A ready or running key also has exactly one River job, by which River
-// hands it to a free worker of its lane, oldest first. That job's id is the
-// key's epoch. Ids are never reused, so giving a key a new job shuts out
-// whoever held the old one.
+// hands it to a free worker of its lane, oldest first unless parties take turns.
+// That job's id is the key's epoch. Ids are never reused, so giving a key a new
+// job shuts out whoever held the old one.
 //
 // River only dispatches. Timers, retries, takeover and the removal of jobs are
 // done here, so River needs no leader, and nothing waits for an election.
@@ -65,6 +65,12 @@ type Next struct {
 type LaneConfig struct {
 	Workers int // zero leaves the lane's keys to other nodes
 	Work    Worker
+	// Limit, if set, says how many of the workers may be busy now. It only
+	// keeps new runs from starting.
+	Limit func() int
+	// Party, if set, says whose work a key is. Parties then share the lane
+	// evenly, however many keys each has waiting. Every node must set it.
+	Party func(ctx context.Context, tx *database.Tx, key string) (string, error)
 }
 
 // Options configure a Queue.

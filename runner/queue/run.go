@@ -76,7 +76,7 @@ func (q *Queue) start(ctx context.Context, c *crew) (*river.Client[*sql.Tx], err
 	workers := river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(c.take))
 	log := zerolog.Ctx(ctx)
-	client, err := river.NewClient(q.driver, &river.Config{
+	client, err := river.NewClient(fetchingDriver{q.driver, q, &turns{served: map[string]int{}}}, &river.Config{
 		Queues:                 lanes,
 		Workers:                workers,
 		FetchCooldown:          river.FetchCooldownMin,

@@ -34,6 +34,15 @@ func (q *Queue) takeOver(ctx context.Context, condition string, args ...any) err
 	})
 }
 
+// Adopt readies keys that were copied from another database without their jobs.
+// Those that were running or ready fall due at once, in the order that they had.
+func Adopt(ctx context.Context, tx *database.Tx) error {
+	_, err := tx.ExecContext(ctx, `
+		UPDATE queue_keys SET due_at = CASE state WHEN 'running' THEN 0 ELSE epoch END, state = 'parked', epoch = NULL
+		WHERE state <> 'parked'`)
+	return err
+}
+
 // contact is an unbroken stretch of time, by the database's clock, in which
 // this node could reach the database. The zero value is no contact.
 type contact struct{ since, latest time.Time }

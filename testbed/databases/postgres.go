@@ -9,7 +9,7 @@ import (
 )
 
 // PostgresURL creates an empty PostgreSQL database, which lasts until the test
-// ends, and returns its URL. Only tests under the build tag "full" may call it.
+// ends, and returns its URL. A plain `make test` must not reach it.
 func PostgresURL(tb testing.TB) string {
 	tb.Helper()
 	name := "test_" + strings.ToLower(rand.Text())

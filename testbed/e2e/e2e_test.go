@@ -53,6 +53,7 @@ type scene struct {
 	// file keeps tests from waiting for CI that never comes.
 	settings string
 	noServer bool
+	database engine
 }
 
 // story is a running server and a repository with one issue.
@@ -72,7 +73,9 @@ func begin(t *testing.T, sc scene) *story {
 	if sc.script == nil {
 		sc.script = model.Always(fixes()...)
 	}
-	st, err := stage.New(stage.Options{Binary: binary, Dir: t.TempDir(), Script: sc.script, GitHub: sc.github, Config: sc.config, Env: sc.env})
+	st, err := stage.New(stage.Options{
+		Binary: binary, Dir: t.TempDir(), Script: sc.script, GitHub: sc.github, Config: sc.config, Env: sc.env, DatabaseURL: sc.database.url(t),
+	})
 	if err != nil {
 		t.Fatal(err)
 	}

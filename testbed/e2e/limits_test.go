@@ -166,7 +166,7 @@ func TestSizeCapsKeepTheWork(t *testing.T) {
 	contains(t, "the status comment", s.awaitEnd(s.issue, 1), "grew past 32 MiB", "`limits.workspace_size`")
 	id := s.tasks()[0].ID
 	s.must(s.Terminate()()) // the database has one user at a time
-	db, err := database.Open(t.Context(), "", s.DataDir)
+	db, err := database.Open(t.Context(), s.DatabaseURL, s.DataDir)
 	s.must(err)
 	events, err := store.New(db).Events(t.Context(), id, 0, 100)
 	db.Close()

@@ -80,7 +80,7 @@ func (v *surfer) confirm() *surfer {
 func TestFirstStartOnEnterpriseServer(t *testing.T) {
 	s := begin(t, scene{
 		env:    append(stage.Unconfigured(), "GITHUB_WEB_URL=", "GITHUB_V3_API_URL=", "GITHUB_V4_API_URL="),
-		github: fakegithub.Options{Enterprise: true}, noServer: true,
+		github: fakegithub.Options{Enterprise: true}, noServer: true, database: onSQLite,
 	})
 	s.GitHub.Unregister()
 	s.start()

@@ -56,6 +56,7 @@ type Stage struct {
 	Model  *model.Server
 
 	ModelKey, AdminToken, SecretKey string
+	DatabaseURL                     string
 
 	opts   Options
 	shared []string // the environment of every node
@@ -81,7 +82,7 @@ func New(opts Options) (*Stage, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Stage{opts: opts, GitHub: gh, ModelKey: "dummy-" + rand.Text(), AdminToken: rand.Text(), SecretKey: rand.Text() + rand.Text()}
+	s := &Stage{opts: opts, GitHub: gh, DatabaseURL: opts.DatabaseURL, ModelKey: "dummy-" + rand.Text(), AdminToken: rand.Text(), SecretKey: rand.Text() + rand.Text()}
 	s.Model = model.Start(s.ModelKey, opts.Script)
 	s.shared = []string{
 		"PATH=" + agents + string(os.PathListSeparator) + os.Getenv("PATH"),
@@ -91,6 +92,7 @@ func New(opts Options) (*Stage, error) {
 		"MOLTENHUB_CONFIG=" + config,
 		"MOLTENHUB_DATABASE_URL=" + opts.DatabaseURL,
 		"MOLTENHUB_PORT=0",
+		"MOLTENHUB_MIN_PARALLEL=1000", // the load of other tests must not hold tasks back
 		"MOLTENHUB_ADMIN_TOKEN=" + s.AdminToken,
 		"OPENAI_API_KEY=" + s.ModelKey,
 		"OPENAI_BASE_URL=" + s.Model.URL,
