@@ -31,9 +31,13 @@ const (
 	remedyNamespaces = "Allow unprivileged user namespaces: set the sysctl user.max_user_namespaces above 0, " +
 		"kernel.unprivileged_userns_clone=1 on Debian and kernel.apparmor_restrict_unprivileged_userns=0 on Ubuntu; " +
 		"in Docker, pass --security-opt seccomp=unconfined, apparmor=unconfined and systempaths=unconfined."
-	remedyProc    = "In a container, unmask /proc: --security-opt systempaths=unconfined for Docker, unmask=ALL for Podman."
-	remedyOverlay = "Use Linux 5.11 or later, and keep the data directory on a local file system that is not itself an overlay."
-	remedyDoctor  = "Run `moltenhub doctor` on the server."
+	remedyProc      = "In a container, unmask /proc: --security-opt systempaths=unconfined for Docker, unmask=ALL for Podman."
+	remedyOverlay   = "Use Linux 5.11 or later, and keep the data directory on a local file system that is not itself an overlay."
+	remedyBackend   = "Set `sandbox.backend` to docker, or give the command again to start a new task."
+	remedyEngine    = "Check that the container engine runs on the server's own host, and that the server may use `sandbox.socket`."
+	remedyImage     = "Pull or build the image that `sandbox` names for this repository; the server pulls none."
+	remedyContainer = "The image needs /bin/sh, the server must be built with CGO_ENABLED=0, and the host must allow unprivileged user namespaces."
+	remedyDoctor    = "Run `moltenhub doctor` on the server."
 )
 
 // Diagnose explains what bubblewrap printed when it could not start, be it the

@@ -21,15 +21,23 @@ const initFlag = "--jail-init"
 
 // initPlan is what a jail needs before its command can run.
 type initPlan struct {
-	Gateway  bool
+	Gateway  string // the address to open, if any
 	Services []Service
 }
 
 // Init must be the first call in main, and in the TestMain of any package that
 // starts jails. In a jail it opens the gateway's port, starts the services and
-// becomes the command, or it runs the canary probe. Otherwise it returns at once.
+// becomes the command, or it supervises a container, or it runs the canary probe.
+// Otherwise it returns at once.
 func Init() {
 	canary.Main()
+	if len(os.Args) == 2 && os.Args[0] == Self && os.Args[1] == superviseFlag {
+		code, err := supervise()
+		if err != nil {
+			fmt.Fprintln(os.Stderr, "container init:", err)
+		}
+		os.Exit(code)
+	}
 	if len(os.Args) < 4 || os.Args[0] != Self || os.Args[1] != initFlag {
 		return
 	}
@@ -46,8 +54,8 @@ func runPlan(encoded string, args []string) error {
 	if err := json.Unmarshal([]byte(encoded), &plan); err != nil {
 		return fmt.Errorf("read the plan: %w", err)
 	}
-	if plan.Gateway {
-		if err := sendListener(); err != nil {
+	if plan.Gateway != "" {
+		if err := sendListener(plan.Gateway); err != nil {
 			return fmt.Errorf("open the gateway's port: %w", err)
 		}
 	}
@@ -71,8 +79,8 @@ func send(r report, rights []byte) error {
 	return unix.Sendmsg(controlFD, message, rights, nil, 0)
 }
 
-func sendListener() error {
-	listener, err := net.Listen("tcp", gatewayAddress)
+func sendListener(address string) error {
+	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return err
 	}

@@ -15,7 +15,12 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/rs/zerolog"
 	"golang.org/x/sys/unix"
+
+	"github.com/moltenhub-app/moltenhub/sandbox/cgroup"
+	"github.com/moltenhub-app/moltenhub/sandbox/docker"
+	"github.com/moltenhub-app/moltenhub/sandbox/tier"
 )
 
 // The descriptors that bubblewrap inherits, in the order of exec.Cmd.ExtraFiles.
@@ -23,15 +28,6 @@ const (
 	controlFD   = 3 + iota // the jail's reports to the server
 	infoFD                 // bubblewrap names the jail's process 1 here
 	firstFileFD            // the contents of the files
-)
-
-// The scripts of process 1. Both begin with a report: if the server died before
-// bubblewrap tied the jail's life to it, that fails and nothing runs.
-// Bubblewrap's own reaper is not used, as /proc/1/exe would lead to its binary on
-// a writable mount of the host.
-const (
-	runCommand = `echo '{"Ready":true}' >&3 || exit; exec 3>&-; (exec "$@"); exit`
-	runInit    = `echo '{}' >&3 || exit; "$@"; exit`
 )
 
 // prepareHost keeps the descriptors that the server inherited out of its jails.
@@ -49,26 +45,57 @@ func prepareHost() error {
 	return nil
 }
 
-// Run runs a command in a new jail and returns its exit code: as in a shell, 127
-// when it does not exist and 128+n after signal n. No process of the jail is left
-// when Run returns.
-//
-// The error is an [*UnavailableError] when the jail could not start, a
-// [*ServiceError] when a service could not, and the context's cause when the
-// context ended, which kills the jail at once.
-func (s *Sandbox) Run(ctx context.Context, spec Spec) (int, error) {
-	if ctx.Err() != nil {
-		return -1, context.Cause(ctx)
+func (s *Sandbox) newBackend(opts *Docker) (backend, error) {
+	if opts != nil {
+		engine, err := docker.New(opts.Socket, resolve(opts.Dir))
+		return containers{s, engine, opts.Image}, err
 	}
-	args, err := s.arguments(spec)
+	groups, err := cgroup.Open()
+	return local{s, groups}, err
+}
+
+// local is the back end whose jails are made by bubblewrap.
+type local struct {
+	*Sandbox
+	groups *cgroup.Tree
+}
+
+func (l local) unenforced(context.Context) ([]tier.Resource, error) {
+	return l.groups.Unenforced(), nil
+}
+
+func (l local) sweep(context.Context) error {
+	l.groups.Sweep()
+	return nil
+}
+
+func (l local) run(ctx context.Context, spec Spec) (int, error) {
+	if !spec.Tier.Isolates() {
+		return -1, &UnavailableError{Reason: fmt.Sprintf("the local back end has no tier %d", spec.Tier), Remedy: remedyBackend}
+	}
+	args, err := l.arguments(spec)
 	if err != nil {
 		return -1, fmt.Errorf("prepare the jail: %w", err)
 	}
-	cmd := exec.Command(s.codex.bubblewrap(), args...)
+	cmd := exec.Command(l.codex.bubblewrap(), args...)
 	cmd.Env = []string{}
 	// Its own group keeps Ctrl-C from ending the jail ahead of the server.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	complaint := connect(cmd, spec)
+	streams := streamsOf(spec)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = streams.stdin, streams.stdout, streams.stderr
+
+	group, err := l.groups.Confine(cmd, spec.Limits)
+	if err != nil {
+		return -1, &UnavailableError{Reason: err.Error(), Remedy: remedyDoctor}
+	}
+	defer func() {
+		if group.OutOfMemory() {
+			spec.starved()
+		}
+		if err := group.Close(); err != nil {
+			zerolog.Ctx(ctx).Warn().Err(err).Msg("a control group is left behind")
+		}
+	}()
 
 	// The kernel kills the jail when the thread that started it ends.
 	runtime.LockOSThread()
@@ -87,10 +114,8 @@ func (s *Sandbox) Run(ctx context.Context, spec Spec) (int, error) {
 	err = cmd.Wait()
 	_, exited := errors.AsType[*exec.ExitError](err)
 	switch {
-	case ctx.Err() != nil:
-		return -1, context.Cause(ctx)
 	case errors.Is(startErr, io.EOF):
-		return -1, Diagnose(complaint.String())
+		return -1, Diagnose(streams.complaint.String())
 	case startErr != nil:
 		return -1, startErr
 	case err != nil && !exited:
@@ -102,8 +127,9 @@ func (s *Sandbox) Run(ctx context.Context, spec Spec) (int, error) {
 }
 
 func (s *Sandbox) arguments(spec Spec) ([]string, error) {
-	if len(spec.Args) == 0 {
-		return nil, errors.New("no command given")
+	command, err := spec.command()
+	if err != nil {
+		return nil, err
 	}
 	layout, err := s.layout(spec.Mounts)
 	if err != nil {
@@ -118,32 +144,17 @@ func (s *Sandbox) arguments(spec Spec) ([]string, error) {
 		args = append(args, "--file", strconv.Itoa(firstFileFD+i), file.Path)
 	}
 
-	path := slices.Concat(s.toolchains.path, []string{jailCodex + "/codex-path"})
-	for _, variable := range slices.Concat(
-		[]string{"HOME=/tmp", "LANG=C.UTF-8"}, s.toolchains.env, spec.Env, []string{"PATH=" + strings.Join(path, ":")},
-	) {
-		name, value, ok := strings.Cut(variable, "=")
-		if !ok || name == "" {
-			return nil, fmt.Errorf("environment variable %q is not NAME=value", variable)
-		}
+	path := slices.Concat(s.toolchains.path, []string{jailCodexPath})
+	for _, variable := range slices.Concat(s.toolchains.env, spec.environment(), []string{"PATH=" + strings.Join(path, ":")}) {
+		name, value, _ := strings.Cut(variable, "=")
 		args = append(args, "--setenv", name, value)
 	}
-	args = append(args, "--remount-ro", "/", "--chdir", cmp.Or(spec.Dir, "/"), "--", "/bin/sh", "-c")
-
-	if spec.Gateway == nil && len(spec.Services) == 0 {
-		return slices.Concat(args, []string{runCommand, "sh"}, spec.Args), nil
-	}
-	plan, err := json.Marshal(initPlan{Gateway: spec.Gateway != nil, Services: spec.Services})
-	return slices.Concat(args, []string{runInit, "sh", Self, initFlag, string(plan)}, spec.Args), err
+	return slices.Concat(args, []string{"--remount-ro", "/", "--chdir", cmp.Or(spec.Dir, "/"), "--"}, command), nil
 }
 
 // files adds stand-ins for the host's /etc, which names its users and its neighbours.
 func files(spec Spec) []File {
-	return append([]File{
-		{"/etc/passwd", []byte("agent:x:1000:1000::/tmp:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n")},
-		{"/etc/group", []byte("agent:x:1000:\nnogroup:x:65534:\n")},
-		{"/etc/hosts", []byte("127.0.0.1 localhost sandbox\n::1 localhost\n")},
-	}, spec.Files...)
+	return slices.Concat(accounts(), []File{{"/etc/hosts", []byte("127.0.0.1 localhost sandbox\n::1 localhost\n")}}, spec.Files)
 }
 
 // start starts bubblewrap. The function it returns kills the jail's process 1

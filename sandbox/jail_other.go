@@ -2,10 +2,7 @@
 
 package sandbox
 
-import (
-	"context"
-	"runtime"
-)
+import "runtime"
 
 func prepareHost() error {
 	return &UnavailableError{
@@ -14,8 +11,7 @@ func prepareHost() error {
 	}
 }
 
-// Run fails, since there is no jail on this system.
-func (s *Sandbox) Run(context.Context, Spec) (int, error) { return -1, prepareHost() }
+func (*Sandbox) newBackend(*Docker) (backend, error) { return nil, prepareHost() }
 
 // Init does nothing, since there is no jail on this system.
 func Init() {}

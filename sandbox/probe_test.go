@@ -10,10 +10,9 @@ import (
 	"github.com/moltenhub-app/moltenhub/sandbox"
 )
 
-func TestProbe(t *testing.T) {
-	t.Parallel()
+func testProbe(t *testing.T, s *sandbox.Sandbox) {
 	scratch := filepath.Join(t.TempDir(), "it's "+strings.Repeat("long", 40))
-	findings, err := hostSandbox(t).Probe(t.Context(), scratch)
+	findings, err := s.Probe(t.Context(), scratch)
 	if err != nil || len(findings) != 9 {
 		t.Fatalf("got %d findings, %v; want 9", len(findings), err)
 	}

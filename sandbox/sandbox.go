@@ -1,33 +1,44 @@
 // Package sandbox runs untrusted commands in a jail.
 //
-// The jail is the bubblewrap that ships with the Codex CLI. A command in it has
-// its own users, processes, mounts and network. It sees the system's programs,
-// the toolchains on the server's PATH and the mounts of its [Spec], and its only
-// way out is the Spec's gateway. It dies with the server.
+// A command in a jail has its own users, processes, mounts and network. It sees
+// some programs and the mounts of its [Spec], and its only way out is the Spec's
+// gateway. It dies with the server. The Spec also carries the tier and the
+// limits, so a caller does not know which of the two back ends makes the jail:
 //
-// Process 1 of every jail is a shell that reports that the jail is up, runs the
-// command and reaps orphans; when it ends, the kernel ends all the others. A
-// jail with a gateway or services first passes through the server's own binary,
-// which is why every program that uses this package begins with [Init].
+//   - local is the bubblewrap that ships with the Codex CLI, in a control group.
+//     Its programs are the system's and the toolchains on the server's PATH.
+//   - docker is a container, and its programs are its image's. It alone offers
+//     tiers 3 and 4, which give up all of the above on purpose.
+//
+// In both, a shell reports that the jail is up and runs the command. A jail with
+// a gateway or services first passes through the server's own binary, which is
+// also process 1 of a container. That is why every program that uses this
+// package begins with [Init].
 //
 // The jail does not depend on Codex's own sandbox, which nests inside it and is
 // the business of whoever starts an agent. There is no way to run unjailed.
 package sandbox
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/moltenhub-app/moltenhub/sandbox/tier"
 )
 
-// GatewayURL is where a jailed command finds its Spec's gateway.
+// GatewayURL is where a command finds its Spec's gateway, in a network of its own.
 const GatewayURL = "http://" + gatewayAddress
 
 // The port lies below the ephemeral range, and no common server uses it.
-const gatewayAddress = "127.0.0.1:19477"
+const (
+	gatewayPort    = "19477"
+	gatewayAddress = "127.0.0.1:" + gatewayPort
+)
 
 // Options describe the host.
 type Options struct {
@@ -38,6 +49,22 @@ type Options struct {
 	// Hidden paths are never visible, even below a toolchain or a mount. A Spec
 	// can still mount one part of a hidden directory by name.
 	Hidden []string
+	// Docker, if set, chooses that back end.
+	Docker *Docker
+}
+
+// Docker describes a container engine on this host.
+type Docker struct {
+	Socket string
+	Image  string // for a Spec that names none
+	Dir    string // holds the files of running containers
+}
+
+// backend makes jails.
+type backend interface {
+	run(context.Context, Spec) (int, error)
+	unenforced(context.Context) ([]tier.Resource, error)
+	sweep(context.Context) error
 }
 
 // Sandbox starts jails. It is safe for concurrent use.
@@ -49,6 +76,7 @@ type Sandbox struct {
 	hidden     []string
 	system     []Mount
 	toolchains toolchains
+	backend    backend
 }
 
 // New finds Codex, its bubblewrap and the toolchains. It starts no jail: a host
@@ -76,8 +104,37 @@ func New(opts Options) (*Sandbox, error) {
 		}
 	}
 	s.toolchains = findToolchains(opts.Path, s.home)
+	if s.backend, err = s.newBackend(opts.Docker); err != nil {
+		return nil, err
+	}
 	return s, nil
 }
+
+// Run runs a command in a new jail and returns its exit code: as in a shell, 127
+// when it does not exist and 128+n after signal n. No process of the jail is left
+// when Run returns.
+//
+// The error is an [*UnavailableError] when the jail could not start, a
+// [*ServiceError] when a service could not, and the context's cause when the
+// context ended, which kills the jail at once.
+func (s *Sandbox) Run(ctx context.Context, spec Spec) (int, error) {
+	if ctx.Err() != nil {
+		return -1, context.Cause(ctx)
+	}
+	code, err := s.backend.run(ctx, spec)
+	if ctx.Err() != nil {
+		return -1, context.Cause(ctx)
+	}
+	return code, err
+}
+
+// Unenforced lists the resources that this host does not let a Spec limit.
+func (s *Sandbox) Unenforced(ctx context.Context) ([]tier.Resource, error) {
+	return s.backend.unenforced(ctx)
+}
+
+// Sweep removes the control groups or containers that a crash left behind.
+func (s *Sandbox) Sweep(ctx context.Context) error { return s.backend.sweep(ctx) }
 
 // Codex returns the path of the native Codex binary in the jail.
 func (s *Sandbox) Codex() string { return jailCodex + "/bin/codex" }
@@ -102,6 +159,16 @@ type Spec struct {
 	// Stdin must come to an end, since Run waits for it.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+
+	// Boundary holds the tier and the image; set it with Enclose. Tiers 1 and 2 are
+	// the same jail, and differ in what the caller mounts.
+	tier.Boundary
+	Limits tier.Limits
+	// OutOfMemory, if set, is called before Run returns if the kernel killed any
+	// process of the jail for want of memory, whatever the command's exit code.
+	OutOfMemory func()
+
+	gatewayAddress string
 }
 
 // Mount shows a host path in the jail. Links in Source and Target are followed,

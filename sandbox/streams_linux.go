@@ -3,31 +3,38 @@ package sandbox
 import (
 	"bytes"
 	"io"
-	"os/exec"
 	"reflect"
 )
 
-// connect gives cmd the Spec's streams, always through pipes: a file or terminal
-// of the host could be opened afresh through /proc. It returns the start of
-// standard error, where bubblewrap says why it could not start.
-func connect(cmd *exec.Cmd, spec Spec) *head {
+// streams are a Spec's, wrapped so that a jail always gets pipes: a file or
+// terminal of the host could be opened afresh through /proc.
+type streams struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	// complaint is the start of standard error, where a jail says why it could not start.
+	complaint *head
+}
+
+func streamsOf(spec Spec) streams {
 	complaint := new(head)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(nil), io.Discard, complaint
+	s := streams{bytes.NewReader(nil), io.Discard, complaint, complaint}
 	if spec.Stdin != nil {
-		cmd.Stdin = io.MultiReader(spec.Stdin)
+		s.stdin = io.MultiReader(spec.Stdin)
 	}
 	if spec.Stderr != nil {
-		cmd.Stderr = io.MultiWriter(complaint, spec.Stderr)
+		s.stderr = io.MultiWriter(complaint, spec.Stderr)
 	}
 	if spec.Stdout != nil {
-		cmd.Stdout = io.MultiWriter(spec.Stdout)
+		s.stdout = io.MultiWriter(spec.Stdout)
 		// One writer gets one pipe, which keeps the order and needs no lock.
 		if reflect.ValueOf(spec.Stdout).Comparable() && spec.Stdout == spec.Stderr {
-			cmd.Stdout = cmd.Stderr
+			s.stdout = s.stderr
 		}
 	}
-	return complaint
+	return s
 }
+
+func (s streams) merged() bool { return s.stdout == s.stderr }
 
 // head keeps the beginning of what is written to it.
 type head struct{ kept []byte }

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,7 +10,10 @@ import (
 // Self is where the server's own binary is in a jail.
 const Self = "/run/moltenhub/init"
 
-const jailCodex = "/run/moltenhub/codex"
+const (
+	jailCodex     = "/run/moltenhub/codex"
+	jailCodexPath = jailCodex + "/codex-path" // the programs that come with it
+)
 
 func systemDirs() []string {
 	return []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"}
@@ -67,13 +69,17 @@ func (s *Sandbox) layout(mounts []Mount) ([]string, error) {
 		v.show(m)
 	}
 
-	own := []Mount{{Source: string(s.codex), Target: jailCodex}, {Source: s.self, Target: Self}}
-	for _, m := range slices.Concat(own, mounts) {
+	for _, m := range slices.Concat(s.own(), mounts) {
 		if err := v.mount(m); err != nil {
 			return nil, fmt.Errorf("mount %s: %w", m.Target, err)
 		}
 	}
 	return v.args, nil
+}
+
+// own returns the programs that every jail gets from the server.
+func (s *Sandbox) own() []Mount {
+	return []Mount{{Source: string(s.codex), Target: jailCodex}, {Source: s.self, Target: Self}}
 }
 
 // show adds a part of the host, unless it is hidden or already there.
@@ -106,42 +112,31 @@ func (v *view) visible(path string) bool {
 }
 
 func (v *view) mount(m Mount) error {
-	if m.Mode == Overlay && m.Source == "" && m.Scratch != "" {
-		m.Source = filepath.Join(m.Scratch, "empty")
-		if err := os.MkdirAll(m.Source, 0o755); err != nil {
-			return err
-		}
+	m, err := m.prepare()
+	if err != nil {
+		return err
 	}
-	source := resolve(m.Source)
-	switch {
-	case m.Source == "" || !filepath.IsAbs(m.Target):
-		return fmt.Errorf("want a source and an absolute target, got %q and %q", m.Source, m.Target)
-	case m.Mode == ReadOnly:
-		v.args = append(v.args, "--ro-bind", source, m.Target)
-	case m.Mode == Writable:
-		v.args = append(v.args, "--bind", source, m.Target)
-	case m.Mode == Overlay:
-		if err := v.overlay(m); err != nil {
-			return err
-		}
-	default:
-		return fmt.Errorf("unknown mode %d", m.Mode)
+	switch m.Mode {
+	case ReadOnly:
+		v.args = append(v.args, "--ro-bind", m.Source, m.Target)
+	case Writable:
+		v.args = append(v.args, "--bind", m.Source, m.Target)
+	case Overlay:
+		v.overlay(m)
 	}
-	v.maskBelow(source, m.Target)
+	v.maskBelow(m.Source, m.Target)
 	return nil
 }
 
-func (v *view) overlay(m Mount) error {
+func (v *view) overlay(m Mount) {
 	for _, layer := range append([]string{m.Source}, m.Layers...) {
-		v.args = append(v.args, "--overlay-src", resolve(layer))
+		v.args = append(v.args, "--overlay-src", layer)
 	}
 	if m.Scratch == "" {
 		v.args = append(v.args, "--tmp-overlay", m.Target)
-		return nil
+	} else {
+		v.args = append(v.args, "--overlay", Written(m.Scratch), m.work(), m.Target)
 	}
-	upper, work := Written(m.Scratch), filepath.Join(m.Scratch, "work")
-	v.args = append(v.args, "--overlay", upper, work, m.Target)
-	return errors.Join(os.MkdirAll(upper, 0o755), os.MkdirAll(work, 0o755))
 }
 
 // maskBelow covers the hidden paths that mounting source on target would reveal.
