@@ -63,6 +63,9 @@ func (r *run) workspace() (*workspace.Workspace, bool) {
 
 // trees returns the checkouts of a workspace, if all are whole.
 func (r *run) trees(w *workspace.Workspace) ([]*workspace.Tree, bool) {
+	if r.sandboxed() {
+		return nil, true
+	}
 	trees := make([]*workspace.Tree, len(r.task.Targets))
 	for n, target := range r.task.Targets {
 		var ok bool
@@ -129,8 +132,14 @@ type checkout struct {
 // commit returns the commit or tree that has the checkout's files.
 func (c checkout) commit() string { return cmp.Or(c.change.Tree, c.change.Parents[0]) }
 
-// establish makes a site and sets it up, in the task's transcript.
+// establish makes a site and sets it up, in the task's transcript. In tier 1 it
+// has only its scratch space.
 func (r *run) establish(ctx context.Context, checkouts ...checkout) (site, error) {
+	if r.sandboxed() {
+		s, err := r.checkOut(ctx)
+		s.targets = r.task.Targets
+		return s, err
+	}
 	log := r.transcript(ctx)
 	defer log.Close()
 	s, _, err := r.setUp(ctx, log, checkouts)

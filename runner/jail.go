@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"path"
@@ -12,11 +13,13 @@ import (
 	"strings"
 
 	"github.com/moltenhub-app/moltenhub/runner/cache"
+	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/settings"
 	"github.com/moltenhub-app/moltenhub/runner/setup"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 	"github.com/moltenhub-app/moltenhub/sandbox"
 	"github.com/moltenhub-app/moltenhub/sandbox/gateway"
+	"github.com/moltenhub-app/moltenhub/sandbox/tier"
 )
 
 const jailCABundle = "/run/moltenhub/ca.pem"
@@ -29,6 +32,8 @@ type jail struct {
 	sandbox.Spec
 	*gateway.Session
 	run *run
+	// starved is set once a process has been killed for want of memory.
+	starved *bool
 }
 
 // jail describes a jail on a site. With a meter it may call the model.
@@ -43,7 +48,15 @@ func (r *run) jail(s site, meter gateway.Meter) jail {
 		grant.Setting, grant.Credentials = "network.setup", true
 	}
 
-	spec, chosen := s.Jail(), s.targets[s.focus].Settings
+	spec, chosen, starved := s.Jail(), s.targets[s.focus].Settings, new(bool)
+	spec.Enclose(r.task.Boundary, r.opts.Tiers.Limits())
+	spec.OutOfMemory = func() { *starved = true }
+	switch {
+	case spec.Tier == tier.Sandboxed:
+		grant, chosen.Services = gateway.Grant{Meter: meter}, nil
+	case !spec.Tier.Isolates():
+		grant.Network = gateway.Network{Mode: gateway.Public}
+	}
 	if len(s.trees) == 1 {
 		spec.Dir = path.Join(spec.Dir, s.targets[0].Subdir)
 	}
@@ -62,7 +75,9 @@ func (r *run) jail(s site, meter gateway.Meter) jail {
 	for _, name := range slices.Sorted(maps.Keys(chosen.Env)) {
 		spec.Env = append(spec.Env, name+"="+chosen.Env[name])
 	}
-	spec.Env = append(spec.Env, gateway.Env(sandbox.GatewayURL, jailCABundle)...)
+	if spec.Tier.Isolates() {
+		spec.Env = append(spec.Env, gateway.Env(spec.GatewayURL(), jailCABundle)...)
+	}
 	for _, service := range chosen.Services {
 		if slices.Contains(s.down, service.Name) {
 			continue
@@ -72,13 +87,25 @@ func (r *run) jail(s site, meter gateway.Meter) jail {
 			Name: service.Name, Command: setup.Script(root, service.Run), Ready: setup.Script(root, service.Ready), Timeout: service.Timeout,
 		})
 	}
-	return jail{spec, r.opts.Gateway.Open(grant), r}
+	return jail{spec, r.opts.Gateway.Open(grant), r, starved}
 }
 
-// Close shuts the way out, and warns the task of the hosts that were refused.
+// Close shuts the way out, and warns the task of what the jail was refused.
 func (j jail) Close() {
 	j.Session.Close()
 	j.run.warn(setup.Blocked(j.Blocked())...)
+	if *j.starved {
+		j.run.task.Warn(j.run.opts.Tiers.OutOfMemory())
+	}
+}
+
+// explain blames a failed run on memory, if that ran out.
+func (j jail) explain(ctx context.Context, err error) error {
+	if err == nil || ctx.Err() != nil || !*j.starved || failure.Is(err, failure.Transient) || failure.Is(err, failure.Credentials) {
+		return err
+	}
+	*j.starved = false // the failure says it
+	return j.run.opts.Tiers.AgentOutOfMemory(err)
 }
 
 // shell runs a command in the jail, in cmd.Dir of the checkout at root.
@@ -88,7 +115,11 @@ func (j jail) shell(ctx context.Context, root string, cmd settings.Command, out 
 	spec.Gateway, spec.Stdout, spec.Stderr = j.Session, out, out
 	ctx, cancel := context.WithTimeoutCause(ctx, cmp.Or(cmd.Timeout, settings.DefaultTimeout), errTimedOut)
 	defer cancel()
-	return j.run.opts.Sandbox.Run(ctx, spec)
+	exitCode, err = j.run.opts.Sandbox.Run(ctx, spec)
+	if *j.starved { // whoever reads the log would otherwise look for a fault in the code
+		fmt.Fprintf(out, "\n%s\n", j.run.opts.Tiers.OutOfMemory())
+	}
+	return exitCode, err
 }
 
 // execute runs a shell command in a new jail, in cmd.Dir of the site's first

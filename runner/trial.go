@@ -31,6 +31,12 @@ type Trial struct {
 func (r *Runner) Try(ctx context.Context, location task.Location, cold bool, log setup.Transcript) (trial Trial, err error) {
 	t := task.New(xid.New().String(), task.Request{Kind: task.Ask, Targets: []task.Location{location}}, time.Now())
 	try, target := &run{Runner: r, task: t}, t.Primary()
+	if err := try.enclose(ctx); err != nil {
+		return trial, err
+	}
+	if try.sandboxed() {
+		return trial, errors.New("the repository's tasks run in tier 1, which has no set-up and no tests")
+	}
 	if err := try.locate(ctx, target); err != nil {
 		return trial, err
 	}

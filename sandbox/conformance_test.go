@@ -81,11 +81,11 @@ func testJailThatCannotStartIsAnError(t *testing.T, s *sandbox.Sandbox) {
 
 func testCommandGetsItsSpecAndNothingElse(t *testing.T, s *sandbox.Sandbox) {
 	bothStarts(t, func(t *testing.T, spec sandbox.Spec) {
-		spec.Dir, spec.Stdin = "/usr", strings.NewReader("input\n")
+		spec.Dir, spec.Stdin = "/etc", strings.NewReader("input\n")
 		spec.Env = []string{"A=first", "A=--bind $x 'y'", "PATH=/ignored"}
 		got := shell(t, s, spec, `cat; echo "$A"; pwd; id -un; case $PATH in *ignored*) exit 1;; esac; ls /proc/self/fd | xargs`)
 		// Descriptor 3 is the directory that ls is reading.
-		if want := "input\n--bind $x 'y'\n/usr\nagent\n0 1 2 3"; got != want {
+		if want := "input\n--bind $x 'y'\n/etc\nagent\n0 1 2 3"; got != want {
 			t.Errorf("got\n%s\nwant\n%s", got, want)
 		}
 	})

@@ -55,9 +55,9 @@ func (c containers) run(ctx context.Context, spec Spec) (int, error) {
 
 	running, abandon := context.WithCancel(ctx)
 	defer abandon()
-	ended := make(chan struct{})
 	var (
 		startErr error
+		starved  bool
 		serving  conc.WaitGroup
 	)
 	serving.Go(func() {
@@ -71,16 +71,17 @@ func (c containers) run(ctx context.Context, spec Spec) (int, error) {
 		if startErr = control.awaitReady(ctx, spec.Gateway); startErr != nil && !errors.Is(startErr, io.EOF) {
 			abandon()
 		}
-		<-ended
+		control.awaitEnd(ctx)
+		starved = control.starved
 	})
 	exit, err := berth.Run(running, streams.stdin, streams.stdout, streams.stderr)
 	if err != nil {
 		abandon()
 	}
-	close(ended)
 	door.close()
 	serving.Wait()
-	if exit.OutOfMemory {
+	// Init knows of every process but itself, and Podman only of init.
+	if starved || exit.OutOfMemory {
 		spec.starved()
 	}
 	switch {

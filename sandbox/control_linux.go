@@ -20,11 +20,13 @@ import (
 // maxConnections keeps one jail from using up the server's descriptors.
 const maxConnections = 256
 
-// report is a message from a starting jail. The gateway's listener travels
+// report is a message from a jail. The gateway's listener travels
 // beside one that is otherwise empty.
 type report struct {
 	Ready   bool          `json:",omitempty"` // the command runs next
 	Service *ServiceError `json:",omitempty"`
+	// Starved is a container's last word, if a process was killed for want of memory.
+	Starved bool `json:",omitempty"`
 }
 
 // control is the server's end of a jail's Unix socket.
@@ -35,6 +37,7 @@ type report struct {
 type control struct {
 	conn        *net.UnixConn
 	stopGateway func()
+	starved     bool
 }
 
 func newControl() (_ *control, jailEnd *os.File, _ error) {
@@ -81,7 +84,15 @@ func (c *control) awaitReady(ctx context.Context, gateway http.Handler) error {
 			return r.Service
 		case r.Ready:
 			return nil
+		case r.Starved:
+			c.starved = true
 		}
+	}
+}
+
+// awaitEnd reads reports until the jail ends.
+func (c *control) awaitEnd(ctx context.Context) {
+	for !errors.Is(c.awaitReady(ctx, nil), io.EOF) {
 	}
 }
 

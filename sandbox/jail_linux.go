@@ -50,8 +50,7 @@ func (s *Sandbox) newBackend(opts *Docker) (backend, error) {
 		engine, err := docker.New(opts.Socket, resolve(opts.Dir))
 		return containers{s, engine, opts.Image}, err
 	}
-	groups, err := cgroup.Open()
-	return local{s, groups}, err
+	return local{s, cgroup.Open()}, nil
 }
 
 // local is the back end whose jails are made by bubblewrap.

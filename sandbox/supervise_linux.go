@@ -9,6 +9,8 @@ import (
 	"os/exec"
 	"slices"
 	"syscall"
+
+	"github.com/moltenhub-app/moltenhub/sandbox/cgroup"
 )
 
 const (
@@ -48,6 +50,11 @@ func supervise() (exitCode int, err error) {
 	if err := cmd.Start(); err != nil {
 		return 1, err
 	}
+	defer func() {
+		if cgroup.OutOfMemory() {
+			_ = json.NewEncoder(server).Encode(report{Starved: true}) // the server may be gone
+		}
+	}()
 	go func() { // ends with the process
 		_, _ = server.Read(make([]byte, 1)) // nothing more is sent, so this waits for the close
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)

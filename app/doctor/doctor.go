@@ -142,7 +142,7 @@ func (p Patient) sandbox(ctx context.Context) []Result {
 			results = append(results, Result{"sandbox", Fail, fmt.Sprintf("it is not true that a command %s: %s", finding.Check, finding.Detail)})
 		}
 	}
-	return append(results, Result{"sandbox", Warn, "sandbox.memory and sandbox.cpus are not enforced; limit the server's own process instead"})
+	return append(results, p.tiers(ctx, box)...)
 }
 
 func (p Patient) github(ctx context.Context) []Result {

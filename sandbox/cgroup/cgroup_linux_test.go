@@ -48,10 +48,7 @@ func TestLocateStaysWithinTheOwnGroup(t *testing.T) {
 
 func TestCommandBeginsInItsGroup(t *testing.T) {
 	t.Parallel()
-	tree, err := Open()
-	if err != nil {
-		t.Fatal(err)
-	}
+	tree := Open()
 	cmd := exec.CommandContext(t.Context(), "cat", "/proc/self/cgroup")
 	group, err := tree.Confine(cmd, tier.Limits{Memory: 64 << 20, CPUs: 0.5, Processes: 10})
 	if err != nil {

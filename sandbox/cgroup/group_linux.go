@@ -110,11 +110,18 @@ func (g *Group) add(c controller, dir string, settings []setting) (err error) {
 
 // OutOfMemory reports whether the kernel has killed a process of the group for
 // want of memory.
-func (g *Group) OutOfMemory() bool {
-	if g.memory == "" {
+func (g *Group) OutOfMemory() bool { return outOfMemory(g.memory) }
+
+// OutOfMemory is [Group.OutOfMemory] for the group that this process is in.
+func OutOfMemory() bool {
+	return slices.ContainsFunc(own(), func(c controller) bool { return c.resource == tier.Memory && outOfMemory(c.dir) })
+}
+
+func outOfMemory(dir string) bool {
+	if dir == "" {
 		return false
 	}
-	counts := append(read(g.memory, "memory.events"), read(g.memory, "memory.oom_control")...)
+	counts := append(read(dir, "memory.events"), read(dir, "memory.oom_control")...)
 	at := slices.Index(counts, "oom_kill")
 	return at >= 0 && counts[at+1] != "0"
 }

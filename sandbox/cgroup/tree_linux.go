@@ -32,21 +32,25 @@ type Tree struct {
 
 // Open finds out what the host lets this process limit, which may be nothing.
 // Call it before any child process is started.
-func Open() (*Tree, error) {
-	self, err := procfs.Self()
-	if err != nil {
-		return nil, fmt.Errorf("find the server's control groups: %w", err)
-	}
-	// A kernel without control groups lists none.
-	groups, _ := self.Cgroups()
-	mounts, _ := self.MountInfo()
-	t := &Tree{owner: ownerName(self.PID), controllers: locate(groups, mounts)}
+func Open() *Tree {
+	t := &Tree{owner: ownerName(os.Getpid()), controllers: own()}
 	for i := range t.controllers {
 		if c := &t.controllers[i]; c.dir != "" && t.claim(c) != nil {
 			c.dir = ""
 		}
 	}
-	return t, nil
+	return t
+}
+
+// own locates this process's groups. A kernel without them lists none.
+func own() []controller {
+	self, err := procfs.Self()
+	if err != nil {
+		return locate(nil, nil)
+	}
+	groups, _ := self.Cgroups()
+	mounts, _ := self.MountInfo()
+	return locate(groups, mounts)
 }
 
 // locate returns the controllers, each with the directory of the process's group.

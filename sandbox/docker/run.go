@@ -13,7 +13,7 @@ import (
 // Exit is how a container ended.
 type Exit struct {
 	Code int
-	// OutOfMemory is set if the kernel killed any of its processes for want of memory.
+	// OutOfMemory is set if the engine saw the kernel kill it for want of memory.
 	OutOfMemory bool
 }
 

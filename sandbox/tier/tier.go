@@ -4,6 +4,8 @@
 // without depending on what enforces it.
 package tier
 
+import "strings"
+
 // Tier says how far a command is isolated. A higher one isolates less.
 type Tier int
 
@@ -56,4 +58,16 @@ type Boundary struct {
 	Image string `json:"image,omitempty"`
 	// Unenforced lists what the host could not limit.
 	Unenforced []Resource `json:"unenforced,omitempty"`
+}
+
+// Note says which limits are not enforced, or is empty if all are.
+func (b Boundary) Note() string {
+	if len(b.Unenforced) == 0 {
+		return ""
+	}
+	names := make([]string, len(b.Unenforced))
+	for i, resource := range b.Unenforced {
+		names[i] = string(resource)
+	}
+	return "limits not enforced: " + strings.Join(names, ", ")
 }
