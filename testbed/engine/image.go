@@ -16,7 +16,7 @@ import (
 // Marker is a file that only the image has.
 const Marker = "/etc/test-image"
 
-const programs = "sh bash cat chmod cp cut env git grep head id ls mkdir mv rm sed setsid sleep sort tail touch true xargs"
+const programs = "sh bash cat chmod cp cut echo env git grep head id ls mkdir mv rm sed setsid sleep sort tail touch true xargs"
 
 var library = regexp.MustCompile(`(/\S+) \(0x`)
 
