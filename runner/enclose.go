@@ -37,7 +37,7 @@ func (r *run) enclose(ctx context.Context) (err error) {
 // sandboxed reports whether the task runs in tier 1, without a checkout.
 func (r *run) sandboxed() bool { return r.task.Boundary.Tier == tier.Sandboxed }
 
-// survey locates the nth target and reads its guide. Tier 1 has no guide, and
+// survey locates the nth target and reads its guide. Tier 1 reads no file, and
 // fetches only for a review, whose diff is made in the mirror.
 func (r *run) survey(ctx context.Context, n int) (_ prompt.Guide, err error) {
 	target := r.task.Targets[n]
@@ -50,7 +50,7 @@ func (r *run) survey(ctx context.Context, n int) (_ prompt.Guide, err error) {
 		target.Settings, err = settings.Resolve(r.opts.Defaults, r.opts.Ceilings)
 	}
 	if err != nil || r.sandboxed() {
-		return prompt.Guide{}, err
+		return prompt.Guide{Path: treePath(r.task, n), Extra: target.Settings.Agent.Instructions}, err
 	}
 	return r.guide(ctx, target, treePath(r.task, n))
 }
