@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -50,7 +49,7 @@ func (p *parts) front(ctx context.Context, hooks *handlers.Handlers, more ...aut
 		return nil, exitError{err, exitConfig}
 	}
 	state := board.New(p.Store, p.runner, hooks.Inbox(), fleet.New(p.db))
-	dashboard := &web.Dashboard{Board: state, GitHubURL: strings.TrimRight(p.config.GitHub.WebURL, "/"), Tier: cmp.Or(p.config.Sandbox.Tier, 2)}
+	dashboard := &web.Dashboard{Board: state, GitHubURL: strings.TrimRight(p.config.GitHub.WebURL, "/")}
 	studio := p.studio()
 	if !p.config.Dashboard.Automatic {
 		dashboard.Studio = studio.Panel()

@@ -57,7 +57,7 @@ func newSandbox(cfg config.Config) (*sandbox.Sandbox, error) {
 	if cfg.Workspaces.PreferredBase != "" {
 		hidden = append(hidden, cfg.Workspaces.PreferredBase)
 	}
-	return sandbox.New(sandbox.Options{Path: os.Getenv("PATH"), Home: os.Getenv("HOME"), Hidden: hidden})
+	return sandbox.New(sandbox.Options{Path: os.Getenv("PATH"), Home: os.Getenv("HOME"), Hidden: hidden, Docker: cfg.Sandbox.Engine(cfg.DataDir)})
 }
 
 func newGateway(cfg config.Config) (*gateway.Gateway, error) {
@@ -80,7 +80,7 @@ func newGitHub(cfg config.Config) (*github.Client, error) {
 func assemble(ctx context.Context, cfg config.Config, dbDir string) (_ *parts, err error) {
 	p := &parts{config: cfg, Options: runner.Options{
 		Config: cfg.Tasks, Defaults: cfg.Defaults, Ceilings: cfg.Ceilings, PublicURL: cfg.DashboardURL(),
-		Limits: cfg.Limits, Assets: cfg.Assets, Prices: cfg.Prices, Secrets: secrets.New(cfg.Secrets()...),
+		Limits: cfg.Limits, Tiers: cfg.Sandbox, Assets: cfg.Assets, Prices: cfg.Prices, Secrets: secrets.New(cfg.Secrets()...),
 	}}
 	if _, err := workspace.CheckGit(ctx); err != nil {
 		return nil, exitError{err, exitMissingTool}
@@ -136,7 +136,7 @@ func (p *parts) work(ctx context.Context, sweeps ...func(context.Context) error)
 	defer cancel()
 	background.Go(func() {
 		for {
-			for _, sweep := range append(sweeps, p.runner.Sweep) {
+			for _, sweep := range append(sweeps, p.Sandbox.Sweep, p.runner.Sweep) {
 				if err := sweep(ctx); err != nil && ctx.Err() == nil {
 					zerolog.Ctx(ctx).Warn().Err(err).Msg("a sweep failed")
 				}

@@ -23,6 +23,9 @@ import (
 // agent will need, so that later steps depend on nothing that can be edited.
 func (r *run) prepare(ctx context.Context) (task.Move, error) {
 	t := r.task
+	if err := r.enclose(ctx); err != nil {
+		return task.Move{}, err
+	}
 	earlier, err := earlierTasks(ctx, r.store.Reader, t)
 	if err != nil {
 		return task.Move{}, err
@@ -42,14 +45,14 @@ func (r *run) prepare(ctx context.Context) (task.Move, error) {
 	for n, target := range t.Targets {
 		work.Go(func(ctx context.Context) (err error) {
 			named[n] = target.BaseBranch
-			if err := r.locate(ctx, target); err != nil {
-				return err
-			}
-			guides[n], err = r.guide(ctx, target, treePath(t, n))
+			guides[n], err = r.survey(ctx, n)
 			return err
 		})
 	}
 	if err := work.Wait(); err != nil {
+		return task.Move{}, err
+	}
+	if err := r.enclose(ctx); err != nil { // only now is a fork known
 		return task.Move{}, err
 	}
 	if err := r.findOutsider(ctx, brief, earlier); err != nil {

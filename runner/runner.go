@@ -27,6 +27,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/status"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
+	"github.com/moltenhub-app/moltenhub/runner/tiers"
 	"github.com/moltenhub-app/moltenhub/runner/workspace"
 	"github.com/moltenhub-app/moltenhub/sandbox"
 	"github.com/moltenhub-app/moltenhub/sandbox/gateway"
@@ -48,6 +49,7 @@ type Options struct {
 	Defaults settings.Settings
 	Ceilings settings.Ceilings
 	Limits   limits.Config
+	Tiers    tiers.Config
 	Assets   furnish.Config
 	Prices   spend.Prices
 	// PublicURL is where the server's own pages are, if anywhere.

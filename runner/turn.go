@@ -144,6 +144,9 @@ func (r *run) jailAgent(ctx context.Context, s site, job agent.Job) (agent.Outco
 	defer jail.Close()
 
 	job.Jail, job.Gateway, job.HostIO, job.JailIO = jail.Spec, jail.Session, s.HostIO(), workspace.JailIO
+	if r.sandboxed() {
+		job.Prompt += prompt.NoCheckout
+	}
 	job.Writable = []string{setup.CacheDir}
 	for _, tree := range s.trees {
 		job.Writable = append(job.Writable, tree.Path())
@@ -174,7 +177,7 @@ func (r *run) jailAgent(ctx context.Context, s site, job agent.Job) (agent.Outco
 		t.Author = task.Author{Conversation: outcome.Conversation.ID, Briefed: t.Author.Briefed || err == nil}
 		r.put(ctx, store.Conversation, outcome.Conversation.Data)
 	}
-	return outcome, err
+	return outcome, jail.explain(capped, err)
 }
 
 // keep saves the edits of a turn that did not end well, so that any node can

@@ -7,6 +7,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 	"github.com/moltenhub-app/moltenhub/sandbox/gateway"
+	"github.com/moltenhub-app/moltenhub/sandbox/tier"
 )
 
 // Task is a task as the API shows it. Unlike the stored one, its shape is a promise.
@@ -24,6 +25,9 @@ type Task struct {
 	AgentSeconds float64        `json:"agent_seconds"`
 	CreatedAt    time.Time      `json:"created_at"`
 	UpdatedAt    time.Time      `json:"updated_at"`
+
+	Tier       tier.Tier       `json:"tier,omitempty"`
+	Unenforced []tier.Resource `json:"limits_not_enforced,omitempty"`
 
 	// These are left out of lists.
 	Usage    *gateway.Usage `json:"usage,omitempty"`
@@ -44,6 +48,7 @@ type Repository struct {
 func describe(t *task.Task) Task {
 	described := Task{
 		ID: t.ID, Kind: t.Kind, Source: t.Source, Status: t.Status, Step: t.Step, Note: t.Note, Failure: t.Failure,
+		Tier: t.Tier(), Unenforced: t.Boundary.Unenforced,
 		Requester: t.Requester(), Instruction: t.Orders[0].Text, AgentSeconds: t.AgentTime.Seconds(), CreatedAt: t.CreatedAt, UpdatedAt: t.UpdatedAt,
 	}
 	for _, target := range t.Targets {

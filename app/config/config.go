@@ -32,6 +32,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/settings"
 	"github.com/moltenhub-app/moltenhub/runner/settings/yamlfile"
 	"github.com/moltenhub-app/moltenhub/runner/spend"
+	"github.com/moltenhub-app/moltenhub/runner/tiers"
 	"github.com/moltenhub-app/moltenhub/sandbox/gateway"
 )
 
@@ -45,7 +46,7 @@ type Config struct {
 	GitHub      githubapp.Config  `yaml:"github"`
 	Accounts    []string          `yaml:"accounts"`
 	Agent       agent.Config      `yaml:"agent"`
-	Sandbox     Sandbox           `yaml:"sandbox"`
+	Sandbox     tiers.Config      `yaml:"sandbox"`
 	Tasks       runner.Config     `yaml:"tasks"`
 	Dispatcher  admission.Config  `yaml:"dispatcher"`
 	Workspaces  Workspaces        `yaml:"workspaces"`
@@ -91,14 +92,6 @@ type Server struct {
 // Listen returns the address to listen on.
 func (s Server) Listen() string { return net.JoinHostPort(s.Address, strconv.Itoa(s.Port)) }
 
-// Sandbox chooses the boundary around a task.
-type Sandbox struct {
-	Backend string  `yaml:"backend"`
-	Tier    int     `yaml:"tier"`
-	Memory  string  `yaml:"memory"`
-	CPUs    float64 `yaml:"cpus"`
-}
-
 // Workspaces says where checkouts live and how long a failed task's is kept.
 type Workspaces struct {
 	PreferredBase string        `yaml:"preferred_base"`
@@ -114,7 +107,7 @@ func Default() Config {
 		LogLevel:   "info",
 		GitHub:     githubapp.Config{WebURL: "https://github.com", V3APIURL: "https://api.github.com", V4APIURL: "https://api.github.com/graphql"},
 		Agent:      agent.Config{Harness: "codex", Timeout: agent.DefaultTimeout},
-		Sandbox:    Sandbox{Backend: "local", Tier: 2, Memory: "4GiB", CPUs: 2},
+		Sandbox:    tiers.Default(),
 		Tasks:      runner.Config{Parallel: 4, Poll: time.Minute, Retention: 30 * 24 * time.Hour},
 		Dispatcher: admission.Default(),
 		Workspaces: Workspaces{Keep: 24 * time.Hour},
@@ -166,7 +159,7 @@ func load(file, usual string) (Config, error) {
 // Normalize implements yamlfile.Normalizer.
 func (c *Config) Normalize() error {
 	c.Server.PublicURL = strings.TrimRight(c.Server.PublicURL, "/")
-	c.LogLevel, c.Sandbox.Backend, c.Agent.Harness = strings.ToLower(c.LogLevel), strings.ToLower(c.Sandbox.Backend), strings.ToLower(c.Agent.Harness)
+	c.LogLevel, c.Agent.Harness = strings.ToLower(c.LogLevel), strings.ToLower(c.Agent.Harness)
 	public, urlErr := url.Parse(c.Server.PublicURL)
 	level, levelErr := zerolog.ParseLevel(c.LogLevel)
 	for _, rule := range []struct {
@@ -179,8 +172,6 @@ func (c *Config) Normalize() error {
 		{"server.shutdown_grace", c.Server.ShutdownGrace >= 0, "not be negative"},
 		{"log_level", levelErr == nil && level >= zerolog.DebugLevel && level <= zerolog.ErrorLevel, "be debug, info, warn or error"},
 		{"agent.timeout", c.Agent.Timeout > 0, "be more than zero"},
-		{"sandbox.backend", c.Sandbox.Backend == "local", "be local"},
-		{"sandbox.tier", c.Sandbox.Tier == 0 || c.Sandbox.Tier == 2, "be 2"},
 		{"tasks.parallel", c.Tasks.Parallel >= 1 && c.Tasks.Parallel <= 1000, "be from 1 to 1000"},
 		{"tasks.poll", c.Tasks.Poll > 0, "be more than zero"},
 		{"tasks.retention", c.Tasks.Retention > 0, "be more than zero"},

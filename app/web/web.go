@@ -24,8 +24,6 @@ type Dashboard struct {
 	Board *board.Board
 	// GitHubURL is the address of GitHub's pages, without a final slash.
 	GitHubURL string
-	// Tier is that of the sandbox in which tasks run.
-	Tier int
 	// Studio, if there is one, stands above the list of tasks.
 	Studio templ.Component
 }

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/sandbox/tier"
 )
 
 // Task is one piece of work.
@@ -34,6 +35,9 @@ type Task struct {
 	Choices Choices   `json:"choices,omitzero"`
 	// Fingerprint is that of the request.
 	Fingerprint string `json:"fingerprint,omitempty"`
+
+	// Boundary is where the task's commands run. It is chosen while preparing.
+	Boundary tier.Boundary `json:"boundary,omitzero"`
 
 	Status Status `json:"status"`
 	Step   Step   `json:"step"`
