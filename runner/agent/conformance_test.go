@@ -129,9 +129,10 @@ func TestHarnessIsCancelled(t *testing.T) {
 }
 
 func TestHarnessNamesARefusedLogin(t *testing.T) {
-	everyHarness(t, func(t *testing.T, start func(...model.Step) *fixture) {
+	everyHarness(t, func(_ *testing.T, start func(...model.Step) *fixture) {
 		f := start(model.Say("hello"))
 		f.key = "another-key"
+		f.job.Jail.Mounts[1].Mode = sandbox.ReadOnly // the CLI starts there too
 		variable := map[string]string{agent.Codex: "OPENAI_API_KEY", agent.Claude: "ANTHROPIC_API_KEY", agent.Auggie: "AUGMENT_SESSION_AUTH"}[f.job.Harness]
 		f.wantFailure(failure.Credentials, variable)
 	})

@@ -96,7 +96,7 @@ func (k *Keeper) read(ctx context.Context) (row, error) {
 		return row{}, unstored(err)
 	}
 	plain, err := k.vault.Open(purpose, sealed)
-	if err != nil {
+	if errors.Is(err, vault.ErrWrongKey) {
 		r.rejection = failure.Wrap(ErrRejected, failure.Credentials, "The Codex login was stored with another secret key.",
 			"Ask the operator to restore `"+vault.KeyVariable+"`, or to sign in again on the dashboard's Codex page.")
 		return r, nil
@@ -104,7 +104,7 @@ func (k *Keeper) read(ctx context.Context) (row, error) {
 	if rejected {
 		r.rejection = rejection()
 	}
-	if err := json.Unmarshal(plain, &r.Tokens); err != nil {
+	if err := errors.Join(err, json.Unmarshal(plain, &r.Tokens)); err != nil {
 		return row{}, unstored(err)
 	}
 	return r, nil

@@ -22,7 +22,7 @@ import (
 const (
 	// KeyVariable holds the key. Every node that shares a database needs the same one.
 	KeyVariable = "MOLTENHUB_SECRET_KEY"
-	// KeyFile, in the data directory, holds the key when the variable is not set.
+	// KeyFile holds the key, in the data directory, when the variable is not set.
 	KeyFile = "secret-key"
 
 	minKey = 16

@@ -97,7 +97,7 @@ func (augment) write(w http.ResponseWriter, id string, c *call, step Step, usage
 		tool, input = "save-file", fmt.Sprintf(`{"path":%s,"file_content":%s,"add_last_line_newline":false}`, encode(step.file.path), encode(step.file.content))
 	}
 	if tool != "" {
-		fmt.Fprintf(w, `{"text":"","stop_reason":3,"nodes":[{"id":1,"type":5,"content":"","tool_use":{"tool_use_id":%q,"tool_name":%q,"input_json":%s}}]}`+"\n", id, tool, encode(input))
+		fmt.Fprintf(w, `{"text":"One moment.","stop_reason":3,"nodes":[{"id":1,"type":5,"content":"","tool_use":{"tool_use_id":%q,"tool_name":%q,"input_json":%s}}]}`+"\n", id, tool, encode(input))
 	} else {
 		fmt.Fprintf(w, `{"text":%s,"stop_reason":1,"nodes":[{"id":1,"type":0,"content":%[1]s}]}`+"\n", encode(step.item.text()))
 	}
