@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"time"
 
@@ -139,11 +138,6 @@ func (e *errand) read() error {
 	}
 	if e.file, err = taskfile.Parse(data); err != nil {
 		return exitError{fmt.Errorf("%s: %w", e.path, err), exitConfig}
-	}
-	if command := e.file.AgentCommand; command != "" {
-		if _, err := exec.LookPath(command); err != nil {
-			return exitError{fmt.Errorf("agentCommand: %w", err), exitMissingTool}
-		}
 	}
 	return nil
 }

@@ -41,6 +41,7 @@ var inherited = []struct {
 	{name: "review_watch.review_level", setting: "defaults.review.level"},
 
 	{name: "HARNESS_AGENT_HARNESS", setting: "agent.harness"},
+	{name: "HARNESS_AGENT_COMMAND", setting: "agent.command"},
 	{name: "HARNESS_LIBRARY_DIR", setting: "library_dir"},
 	{name: "HARNESS_WORKSPACE_DISK_BASE", setting: "workspaces.preferred_base"},
 	{name: "HARNESS_WORKSPACE_RAM_BASE", setting: "workspaces.preferred_base"},

@@ -32,6 +32,7 @@ type Config struct {
 	Harness string        `yaml:"harness"` // empty means codex
 	Model   string        `yaml:"model"`   // empty means the CLI's default
 	Timeout time.Duration `yaml:"timeout"` // of one run
+	Command string        `yaml:"command"` // Harness's executable; empty means the usual name
 }
 
 // Job is one turn's work.

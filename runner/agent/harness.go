@@ -81,6 +81,9 @@ func (a *Agent) find(job Job) (cli, error) {
 	if !ok {
 		return cli{}, failure.New(failure.User, "The task asks for an agent that does not exist.", "Choose codex, claude or auggie.")
 	}
+	if c.name == a.Harness("") {
+		job.Command = cmp.Or(job.Command, a.config.Command)
+	}
 	c.codex = a.sandbox.Codex()
 	if c.name == Codex && job.Command == "" {
 		c.Path = c.codex
@@ -91,7 +94,7 @@ func (a *Agent) find(job Job) (cli, error) {
 	case err == nil:
 		return c, nil
 	case job.Command != "":
-		return cli{}, failure.Wrap(err, failure.User, "The executable that the task names for its agent is not on the server.", "Correct the task's agent command.")
+		return cli{}, failure.Wrap(err, failure.User, "The executable that is named for the agent is not on the server.", "Correct the task's `agentCommand`, or the server's `agent.command`.")
 	default:
 		return cli{}, failure.Wrap(err, failure.Infrastructure, fmt.Sprintf("The `%s` CLI is not installed on the server.", c.name),
 			fmt.Sprintf("Ask the operator to run `npm install -g %s`, or choose another `agent.harness`.", npm))

@@ -33,8 +33,6 @@ type Task struct {
 	Orders  []Order   `json:"orders"`
 	Targets []*Target `json:"targets"`
 	Choices Choices   `json:"choices,omitzero"`
-	// Fingerprint is that of the request.
-	Fingerprint string `json:"fingerprint,omitempty"`
 
 	// Boundary is where the task's commands run. It is chosen while preparing.
 	Boundary tier.Boundary `json:"boundary,omitzero"`
@@ -118,7 +116,7 @@ func New(id string, req Request, now time.Time) *Task {
 	t := &Task{
 		ID: id, Kind: req.Kind, Source: req.Source, Subject: req.Subject, Orders: []Order{req.Order},
 		Status: Queued, Step: StepPrepare, Passes: Passes{Level: req.Level},
-		Choices: req.Choices, Fingerprint: req.Fingerprint(), CreatedAt: now, UpdatedAt: now,
+		Choices: req.Choices, CreatedAt: now, UpdatedAt: now,
 	}
 	for _, location := range req.Targets {
 		t.Targets = append(t.Targets, &Target{Location: location})
