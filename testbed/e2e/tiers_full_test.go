@@ -6,18 +6,18 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/moltenhub-app/moltenhub/testbed/engine"
+	containers "github.com/moltenhub-app/moltenhub/testbed/engine"
 	"github.com/moltenhub-app/moltenhub/testbed/model"
 )
 
 func TestCommentBecomesPullRequestInContainers(t *testing.T) {
-	e := engine.Start(t)
+	e := containers.Start(t)
 	s := begin(t, scene{
-		config:   fmt.Sprintf("sandbox: {backend: docker, socket: %s, image: %s, memory: 512MiB, cpus: 1}", e.Socket, engine.Image),
-		settings: fmt.Sprintf("setup: ['test -e %s']\nverify: [./test.sh]\n", engine.Marker),
+		config:   fmt.Sprintf("sandbox: {backend: docker, socket: %s, image: %s, memory: 512MiB, cpus: 1}", e.Socket, containers.Image),
+		settings: fmt.Sprintf("setup: ['test -e %s']\nverify: [./test.sh]\n", containers.Marker),
 		script: inOrder(
 			// Only Codex's sandbox keeps a command from writing to the CLI's home.
-			edits("ls "+engine.Marker+"; touch /run/agent/stray || echo nested; "+fixSum, "Add instead of subtracting"),
+			edits("ls "+containers.Marker+"; touch /run/agent/stray || echo nested; "+fixSum, "Add instead of subtracting"),
 			[]model.Step{model.Shell(greedy), replies("It is too large.")},
 			[]model.Step{model.Shell("sleep 600")},
 			[]model.Step{replies("It went on.")},
@@ -25,7 +25,7 @@ func TestCommentBecomesPullRequestInContainers(t *testing.T) {
 	})
 	equal(t, "the fix", s.fix().File("sum.sh"), fixedSum)
 	lacks(t, "the status comment", s.issue.BotComments()[0].Body(), "Notes")
-	contains(t, "what the model saw", s.printed(), engine.Marker+"\n", "nested")
+	contains(t, "what the model saw", s.printed(), containers.Marker+"\n", "nested")
 	equal(t, "containers and volumes after the task", len(e.Leftovers(t)), 0)
 
 	s.command("/agent ask does it fit?")
