@@ -18,6 +18,7 @@ import (
 
 type commands struct {
 	Serve     serveCommand     `cmd:"" help:"Run the GitHub App."`
+	Hub       hubCommand       `cmd:"" help:"Run the server, and also take tasks from Molten Hub."`
 	Run       runCommand       `cmd:"" help:"Run one task, with no server."`
 	Multiplex multiplexCommand `cmd:"" help:"Run several tasks, with no server."`
 	Doctor    doctorCommand    `cmd:"" help:"Check the settings, tools, credentials and sandbox."`

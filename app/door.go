@@ -20,6 +20,7 @@ import (
 // the set-up page gives way to the whole server. In between, requests wait.
 type door struct {
 	listeners []net.Listener // the webhook's, then the dashboard's if it has its own
+	pages     bool           // whether the dashboard and the API are served
 	announce  sync.Once
 
 	mu     sync.Mutex
@@ -31,11 +32,12 @@ type room struct {
 	hook, front http.Handler
 }
 
-func listen(ctx context.Context, cfg config.Config) (*door, error) {
-	d := new(door)
+// listen opens the ports. Without pages, only an App's webhook needs one.
+func listen(ctx context.Context, cfg config.Config, pages bool) (*door, error) {
+	d := &door{pages: pages}
 	d.hold()
 	for _, port := range []struct{ section, address string }{{"server", cfg.Server.Listen()}, {"dashboard", cfg.DashboardListen()}} {
-		if port.address == "" {
+		if port.address == "" || !pages && (port.section == "dashboard" || !cfg.HasApp()) {
 			continue
 		}
 		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", port.address)
@@ -65,12 +67,17 @@ func (d *door) open(ctx context.Context, hook, front http.Handler) {
 	room.hook, room.front = hook, front
 	close(room.ready)
 	d.announce.Do(func() {
-		zerolog.Ctx(ctx).Info().Stringer("address", d.listeners[0].Addr()).Str("dashboard", d.localURL()).Msg("listening")
+		if len(d.listeners) > 0 {
+			zerolog.Ctx(ctx).Info().Stringer("address", d.listeners[0].Addr()).Str("dashboard", d.localURL()).Msg("listening")
+		}
 	})
 }
 
-// localURL returns where a browser on this host finds the pages.
+// localURL returns where a browser on this host finds the pages, if there are any.
 func (d *door) localURL() string {
+	if !d.pages {
+		return ""
+	}
 	address := d.listeners[len(d.listeners)-1].Addr().(*net.TCPAddr)
 	if address.IP.IsUnspecified() {
 		return fmt.Sprint("http://localhost:", address.Port)
@@ -94,13 +101,13 @@ func (d *door) handlers() []http.Handler {
 	front := d.to(func(r *room) http.Handler { return r.front })
 	public := http.NewServeMux()
 	public.Handle("POST "+onboard.HookPath, d.to(func(r *room) http.Handler { return r.hook }))
-	if len(d.listeners) == 1 {
+	if d.pages && len(d.listeners) == 1 {
 		public.Handle("/", front)
 		return []http.Handler{public}
 	}
 	public.Handle("GET /healthz", front)
 	public.Handle("GET /readyz", front)
-	return []http.Handler{public, front}
+	return []http.Handler{public, front}[:len(d.listeners)]
 }
 
 // serveUntil serves HTTP for as long as work runs. That includes the grace

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
@@ -47,7 +48,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 		return err
 	}
 	ctx = withLogger(ctx, cfg.LogLevel)
-	door, err := listen(ctx, cfg)
+	door, err := listen(ctx, cfg, true)
 	if err != nil {
 		return err
 	}
@@ -70,7 +71,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 		if p, err = assemble(ctx, cfg, cfg.DataDir); err != nil {
 			return err
 		}
-		return p.serve(ctx, door)
+		return p.serve(ctx, door, annex{})
 	})
 }
 
@@ -133,9 +134,23 @@ func (p *parts) setupRoutes(ctx context.Context, registered func()) []auth.Route
 	return p.setup.Routes()
 }
 
+// annex is what a command runs beside the server. An error from run ends both.
+type annex struct {
+	lanes map[queue.Lane]queue.LaneConfig
+	run   func(context.Context) error
+}
+
 // serve runs the whole server until ctx ends.
-func (p *parts) serve(ctx context.Context, door *door) error {
+func (p *parts) serve(ctx context.Context, door *door, more annex) error {
 	cfg := p.config
+	if !cfg.HasApp() {
+		cfg.GitHub.App.WebhookSecret = rand.Text() // nobody knows it, so every webhook is refused
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	var chores conc.WaitGroup
+	defer chores.Wait()
+	defer cancel()
+
 	keeper := &fleet.Keeper{DB: p.db, Store: p.Store, GitHub: p.GitHub, Runner: p.runner, Accounts: cfg.Accounts}
 	hooks, err := handlers.New(handlers.Options{
 		Secret: cfg.GitHub.App.WebhookSecret, DB: p.db, GitHub: p.GitHub, Runner: p.runner, Fleet: keeper,
@@ -145,31 +160,43 @@ func (p *parts) serve(ctx context.Context, door *door) error {
 		return exitError{err, exitConfig}
 	}
 	node := p.node()
-	if err := p.openQueue(node.lanes(hooks), cfg.Server.ShutdownGrace); err != nil {
+	lanes := node.lanes(hooks)
+	maps.Copy(lanes, more.lanes)
+	if err := p.openQueue(lanes, cfg.Server.ShutdownGrace); err != nil {
 		return err
 	}
-	missed, err := recovery.New(ctx, recovery.Options{
-		App: cfg.GitHub.App.IntegrationID, DB: p.db, GitHub: p.GitHub, Door: hooks.Missed(p.queue), Resync: keeper.SyncAll,
-	})
-	if err != nil {
-		return err
+	if cfg.HasApp() {
+		missed, err := recovery.New(ctx, recovery.Options{
+			App: cfg.GitHub.App.IntegrationID, DB: p.db, GitHub: p.GitHub, Door: hooks.Missed(p.queue), Resync: keeper.SyncAll,
+		})
+		if err != nil {
+			return err
+		}
+		chores.Go(func() { node.repeatInTurn(ctx, "recover missed deliveries", recoverEvery, missed.Pass) })
+		chores.Go(func() { node.repeatInTurn(ctx, "list the repositories", relistEvery, keeper.SyncAll) })
 	}
-	front, err := p.front(ctx, hooks, p.setupRoutes(ctx, nil)...)
+	registered := func() { zerolog.Ctx(ctx).Warn().Msg("the new App will be used after a restart") }
+	front, err := p.front(ctx, hooks, p.setupRoutes(ctx, registered)...)
 	if err != nil {
 		return err
 	}
 	door.open(ctx, front.metrics.Measure(node.hook(hooks)), front)
 	p.warnUnready(ctx)
 
-	ctx, cancel := context.WithCancel(ctx)
-	var chores conc.WaitGroup
-	defer chores.Wait()
-	defer cancel()
 	chores.Go(func() { node.attend(ctx) })
-	chores.Go(func() { node.repeatInTurn(ctx, "recover missed deliveries", recoverEvery, missed.Pass) })
 	chores.Go(func() { p.watchReviews(ctx) })
-	chores.Go(func() { node.repeatInTurn(ctx, "list the repositories", relistEvery, keeper.SyncAll) })
-	return p.work(ctx, func(ctx context.Context) error { return hooks.Prune(ctx, time.Now().Add(-keepDeliveries)) })
+	var ended error
+	if more.run != nil {
+		chores.Go(func() {
+			if ended = more.run(ctx); ended != nil {
+				cancel()
+			}
+		})
+	}
+	err = p.work(ctx, func(ctx context.Context) error { return hooks.Prune(ctx, time.Now().Add(-keepDeliveries)) })
+	cancel()
+	chores.Wait()
+	return cmp.Or(ended, err)
 }
 
 // repeat does a chore at once and after every pause, or sooner if it failed.

@@ -147,9 +147,10 @@ func (d *Door) hold(ctx context.Context, lease *queue.Lease) error {
 		}
 		return errClosed
 	})
-	err = client.Receiver{Client: d.opts.Client, Session: d.opts.Session, PullWait: d.opts.PullWait,
-		Keep: func(ctx context.Context, delivery protocol.Delivery) error { return d.keep(ctx, lease, delivery, begin) },
-	}.Run(receiving)
+	keep := func(ctx context.Context, delivery protocol.Delivery) error {
+		return d.keep(ctx, lease, delivery, begin)
+	}
+	err = client.Receiver{Client: d.opts.Client, Session: d.opts.Session, PullWait: d.opts.PullWait, Keep: keep}.Run(receiving)
 	stop()
 	return errors.Join(err, all.Wait())
 }

@@ -49,15 +49,16 @@ func (d *Door) outcome(t *task.Task) protocol.Outcome {
 	return o
 }
 
-func (d *Door) invalid(err error) refusal { return d.refuse(taskfile.Reject(err)) }
+func (d *Door) invalid(err error) refusal {
+	return refusal{protocol.Outcome{Status: protocol.Failed, ExitCode: d.opts.RefusalCode(taskfile.Invalid{}), Message: err.Error()}}
+}
 
 // refuse words an error for the sender, who sees only its public part.
 func (d *Door) refuse(err error) refusal {
-	message := explain(failure.Of(err))
 	if invalid, ok := errors.AsType[taskfile.Invalid](err); ok {
-		message = invalid.Error()
+		return d.invalid(invalid)
 	}
-	return refusal{protocol.Outcome{Status: protocol.Failed, ExitCode: d.opts.RefusalCode(err), Message: message}}
+	return refusal{protocol.Outcome{Status: protocol.Failed, ExitCode: d.opts.RefusalCode(err), Message: explain(failure.Of(err))}}
 }
 
 // explain leaves out a next step that is a comment on GitHub.

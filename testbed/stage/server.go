@@ -57,8 +57,11 @@ func (n *Node) Setenv(name, value string) { n.env = append(n.env, name+"="+value
 
 // Start starts the server, or starts it again on the same data, and has
 // webhooks sent to it.
-func (n *Node) Start(ctx context.Context) error {
-	command := n.Command(context.WithoutCancel(ctx), "serve")
+func (n *Node) Start(ctx context.Context) error { return n.StartAs(ctx, "serve") }
+
+// StartAs is Start with another command line.
+func (n *Node) StartAs(ctx context.Context, args ...string) error {
+	command := n.Command(context.WithoutCancel(ctx), args...)
 	command.Stdout = io.MultiWriter(&n.stage.log, &n.log)
 	command.Stderr = command.Stdout
 	from := len(n.Log())

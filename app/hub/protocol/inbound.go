@@ -1,7 +1,7 @@
 // Package protocol is the messages that agents exchange through Molten Hub. It
 // does no input or output.
 //
-// A [Delivery] comes in, and may hold a request for a [Skill] or the
+// A [Delivery] comes in, and may hold a request for a skill or the
 // cancellation of one. A request's [Ticket] addresses what goes back: progress,
 // and then one result.
 package protocol
