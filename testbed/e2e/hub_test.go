@@ -24,6 +24,7 @@ func beginWithHub(t *testing.T, opts fakehub.Options, sc scene) hubStory {
 	hub := fakehub.Start(opts)
 	t.Cleanup(hub.Close)
 	sc.noServer, sc.env = true, append(sc.env, "MOLTEN_HUB_URL="+hub.URL, "HARNESS_ALLOW_NON_MOLTEN_HUB_BASE_URL=1")
+	sc.settings = "checks: {grace: 10ms}" // a user's token cannot read the organisation's file
 	s := hubStory{begin(t, sc), hub}
 	t.Cleanup(func() { lacks(t, "the log", s.Log(), hub.BindToken, hub.AgentToken) })
 	return s
@@ -149,9 +150,11 @@ func TestHubResultSurvivesCrashes(t *testing.T) {
 	close(release)
 	s.hub.Break(fakehub.None, "ack")
 	s.hub.Break(fakehub.LostAnswer, "publish")
-	s.hub.ExpireLeases()
 	s.startHub("--config", file)
-	s.settled()
+	s.until("the acknowledgement", func() bool {
+		s.hub.ExpireLeases()
+		return s.hub.Unacknowledged() == 0
+	})
 	s.result("fix", "completed")
 	s.Kill()
 
