@@ -104,7 +104,7 @@ func readInit(cfg *config.Config, named string) (file initfile.File, err error) 
 		cfg.Agent.Harness = cmp.Or(strings.ToLower(strings.TrimSpace(file.AgentHarness)), cfg.Agent.Harness)
 	}
 	cfg.LogLevel, cfg.GitHubToken = cmp.Or(file.LogLevel, cfg.LogLevel), cmp.Or(cfg.GitHubToken, file.GitHubToken)
-	cfg.OpenAI.APIKey = cmp.Or(cfg.OpenAI.APIKey, file.OpenAIKey)
+	cfg.OpenAI.APIKey, cfg.Augment.APIKey = cmp.Or(cfg.OpenAI.APIKey, file.OpenAIKey), cmp.Or(cfg.Augment.APIKey, file.AugmentSession)
 	return file, nil
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -37,7 +36,7 @@ func (p *parts) tick(item, found string, err error) {
 // the server is to run local-only, that is empty.
 func (p *parts) joinHub(ctx context.Context, file initfile.File, door *door) (annex, error) {
 	p.checkHost(ctx, file, door)
-	sealer, err := vault.New(os.Getenv(vault.KeyVariable), p.config.DataDir)
+	sealer, err := vault.New(p.config.Logins.SecretKey, p.config.DataDir)
 	if err != nil {
 		return annex{}, exitError{err, exitConfig}
 	}
@@ -56,7 +55,7 @@ func (p *parts) joinHub(ctx context.Context, file initfile.File, door *door) (an
 	p.tick("hub", file.BaseURL+" answers, and accepts the token", nil)
 	p.tick("hub health", "well", agent.Health(ctx))
 	profile := client.Profile{
-		Handle: file.Handle, DisplayName: file.Profile.DisplayName, Emoji: file.Profile.Emoji, Text: file.Profile.Text, Harness: p.config.Agent.Harness,
+		Handle: file.Handle, DisplayName: file.Profile.DisplayName, Emoji: file.Profile.Emoji, Text: file.Profile.Text, Harness: p.config.Harnesses()[0],
 	}
 	for _, named := range p.config.Library.All() {
 		profile.Library = append(profile.Library, named.Name)
@@ -81,11 +80,9 @@ func (p *parts) checkHost(ctx context.Context, file initfile.File, door *door) {
 		identity, err := p.GitHub.Identity(ctx)
 		p.tick("github", "acting as "+identity.Login, err)
 	}
-	var unready error
-	if variable, key := p.config.ModelKey(); key == "" {
-		unready = errors.New(variable + " is not set")
+	for _, harness := range p.config.Harnesses() {
+		p.tick("agent", harness+" is installed and has a credential", p.ready(ctx, harness, ""))
 	}
-	p.tick("agent", p.config.Agent.Harness, unready)
 	if file.AgentCommand != "" && file.AgentCommand != p.config.Agent.Harness {
 		p.tick("agent", "", errors.New("agent_command is passed over: the agent is found on PATH"))
 	}
