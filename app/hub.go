@@ -31,7 +31,7 @@ func (c *hubCommand) Run(ctx context.Context) error {
 	if c.Parallel != nil && (*c.Parallel < 1 || *c.Parallel > 1000) {
 		return exitError{errors.New("--parallel must be from 1 to 1000"), exitUsage}
 	}
-	cfg, file, err := c.load()
+	cfg, file, err := c.load(ctx)
 	if err != nil {
 		return err
 	}
@@ -58,12 +58,12 @@ func (c *hubCommand) Run(ctx context.Context) error {
 
 // load returns the settings. Flags win over variables, those over the hub's
 // file, and that over the settings file.
-func (c *hubCommand) load() (cfg config.Config, file initfile.File, err error) {
+func (c *hubCommand) load(ctx context.Context) (cfg config.Config, file initfile.File, err error) {
 	path, settings := cmp.Or(c.Init, c.Config), c.Settings
 	if slices.Contains([]string{".yml", ".yaml"}, strings.ToLower(filepath.Ext(c.Config))) {
 		path, settings = "", cmp.Or(settings, c.Config)
 	}
-	if cfg, err = (&serveCommand{Config: settings}).load(); err != nil {
+	if cfg, err = (&serveCommand{Config: settings}).load(ctx); err != nil {
 		return cfg, file, err
 	}
 	if file, err = readInit(&cfg, path); err != nil {
