@@ -26,6 +26,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/handlers"
 	"github.com/moltenhub-app/moltenhub/handlers/recovery"
 	"github.com/moltenhub-app/moltenhub/runner/fleet"
+	"github.com/moltenhub-app/moltenhub/runner/queue"
 )
 
 const (
