@@ -103,6 +103,9 @@ func readInit(cfg *config.Config, named string) (file initfile.File, err error) 
 	if strings.TrimSpace(os.Getenv("HARNESS_AGENT_HARNESS")) == "" {
 		cfg.Agent.Harness = cmp.Or(strings.ToLower(strings.TrimSpace(file.AgentHarness)), cfg.Agent.Harness)
 	}
+	if strings.TrimSpace(os.Getenv("HARNESS_AGENT_COMMAND")) == "" && file.AgentCommand != file.AgentHarness {
+		cfg.Agent.Command = cmp.Or(strings.TrimSpace(file.AgentCommand), cfg.Agent.Command)
+	}
 	cfg.LogLevel, cfg.GitHubToken = cmp.Or(file.LogLevel, cfg.LogLevel), cmp.Or(cfg.GitHubToken, file.GitHubToken)
 	cfg.OpenAI.APIKey, cfg.Augment.APIKey = cmp.Or(cfg.OpenAI.APIKey, file.OpenAIKey), cmp.Or(cfg.Augment.APIKey, file.AugmentSession)
 	return file, nil

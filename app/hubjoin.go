@@ -35,7 +35,7 @@ func (p *parts) tick(item, found string, err error) {
 // joinHub goes through the start-up checklist, and returns the hub's door. If
 // the server is to run local-only, that is empty.
 func (p *parts) joinHub(ctx context.Context, file initfile.File, door *door) (annex, error) {
-	p.checkHost(ctx, file, door)
+	p.checkHost(ctx, door)
 	sealer, err := vault.New(p.config.Logins.SecretKey, p.config.DataDir)
 	if err != nil {
 		return annex{}, exitError{err, exitConfig}
@@ -72,7 +72,7 @@ func (p *parts) joinHub(ctx context.Context, file initfile.File, door *door) (an
 	}, nil
 }
 
-func (p *parts) checkHost(ctx context.Context, file initfile.File, door *door) {
+func (p *parts) checkHost(ctx context.Context, door *door) {
 	p.tick("tools", "git and the sandbox are installed", nil)
 	if p.GitHub == nil {
 		p.tick("github", "", errors.New("no credentials: set GH_TOKEN, or set up the App"))
@@ -82,9 +82,6 @@ func (p *parts) checkHost(ctx context.Context, file initfile.File, door *door) {
 	}
 	for _, harness := range p.config.Harnesses() {
 		p.tick("agent", harness+" is installed and has a credential", p.ready(ctx, harness, ""))
-	}
-	if file.AgentCommand != "" && file.AgentCommand != p.config.Agent.Harness {
-		p.tick("agent", "", errors.New("agent_command is passed over: the agent is found on PATH"))
 	}
 	if door.pages {
 		p.tick("dashboard", door.localURL(), nil)
