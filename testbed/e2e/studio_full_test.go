@@ -64,13 +64,15 @@ func TestStudioAndDictationInABrowser(t *testing.T) {
 	// The microphone beeps twice a second.
 	holds(`performance.now() - (window.listening ??= performance.now()) > 2000`)
 	look("listening")
+	b.Click("Start task")
+	b.Await("Finish dictating first.")
 	b.Click("Stop")
 	s.until("the transcript", func() bool { return value("prompt") == "See the picture. "+dictated })
 	equal(t, "the recording has sound", len(bytes.Trim(speech.Heard()[0].Audio, "\x00")) > 0, true)
 
 	b.Press("\t\t\t\t\t\r") // past the picture and three buttons
 	b.Await("The task has started.")
-	b.Await("See the picture.") // in the list below
+	holds(`document.querySelector("#cards .card")`)
 	equal(t, "the fix", s.repo.File(s.onlyPull().Branch, "sum.sh"), fixedSum)
 	contains(t, "the prompt", s.turns()[0].Prompt, "See the picture. "+dictated)
 	equal(t, "images", s.turns()[0].Images, 1)

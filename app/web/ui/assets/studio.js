@@ -34,8 +34,9 @@ let searches = 0, branchesOf, typing;
 async function search() {
   const [, earlier, name] = field.repos.value.match(/^(.*,\s*)?(.*)$/);
   const turn = ++searches;
-  const { repos = [], recent = [] } = await call(`/api/github/repos?${new URLSearchParams({ name })}`);
+  const { repos = [], recent = [], error } = await call(`/api/github/repos?${new URLSearchParams({ name })}`);
   if (turn !== searches) return recent;
+  if (error) say("warn", `The repositories could not be listed. ${error}`);
   part("repos").replaceChildren(...repos.map((repo) => element("option", { value: (earlier ?? "") + repo.full_name })));
   offerBranches(repos.find((repo) => repo.full_name.toLowerCase() === field.repos.value.trim().toLowerCase()));
   return recent;
@@ -44,7 +45,6 @@ async function search() {
 async function offerBranches(repo) {
   if (repo?.id === branchesOf) return;
   branchesOf = repo?.id;
-  field.baseBranch.placeholder = repo?.default_branch ?? "The default";
   part("branches").replaceChildren();
   if (!repo) return;
   const { branches = [] } = await call(`/api/github/repos/${repo.id}/branches`);
@@ -176,11 +176,17 @@ function withImages(text) {
 }
 
 async function start(query = "") {
+  if (dictation) return say("warn", "Finish dictating first.");
   if (form.ariaBusy === "true" || !form.reportValidity()) return;
   form.ariaBusy = true;
   say("info", "Sending…");
   await attaching;
-  const answer = await call(`/api/local-prompt${query}`, withImages(isRaw() ? field.json.value : fromFields()));
+  const body = new Blob([withImages(isRaw() ? field.json.value : fromFields())], { type: "application/json" });
+  // A browser may not show the answer to an upload that the server cuts short.
+  const { largest } = form.dataset;
+  const answer = body.size > largest
+    ? { error: `With its images the task is larger than ${largest >> 20} MiB. Remove one.` }
+    : await call(`/api/local-prompt${query}`, body);
   form.ariaBusy = false;
   const link = element("a", { href: `/tasks/${answer.request_id}` }, "Follow it");
   if (answer.duplicate) {
@@ -210,7 +216,7 @@ form.addEventListener("keydown", (event) => {
 
 // Dictation.
 
-let speech, recorder;
+let speech, recorder, dictation;
 
 async function loadSpeech() {
   ({ speech } = await call("/api/speech/status"));
@@ -262,7 +268,6 @@ async function dictate() {
   box.focus();
 }
 
-let dictation;
 field.dictate.addEventListener("click", () => {
   if (recorder?.state === "recording") return recorder.stop();
   dictation ??= dictate()
