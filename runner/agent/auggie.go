@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/moltenhub-app/moltenhub/sandbox"
 	"github.com/moltenhub-app/moltenhub/sandbox/gateway/augment"
 )
 
@@ -19,7 +18,7 @@ const auggiePromptFile = "prompt.md"
 
 func (a *auggie) prepare(job Job, cli cli) launch {
 	session, _ := json.Marshal(augment.Session{ // strings always encode
-		Token: placeholder, URL: sandbox.GatewayURL + cli.route + "/", Scopes: []string{"read", "write"},
+		Token: placeholder, URL: job.Jail.GatewayURL() + cli.route + "/", Scopes: []string{"read", "write"},
 	})
 	// Auggie runs the hooks and servers of its workspace's root, and has no switch
 	// for that. So the root is the directory above the checkouts.

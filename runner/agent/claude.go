@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-
-	"github.com/moltenhub-app/moltenhub/sandbox"
 )
 
 // claude is the harness for Anthropic's Claude Code.
@@ -23,7 +21,7 @@ func (*claude) prepare(job Job, cli cli) launch {
 	g := guest{
 		reserved: []string{"ANTHROPIC_", "CLAUDE_"},
 		env: []string{
-			"ANTHROPIC_BASE_URL=" + sandbox.GatewayURL + cli.route,
+			"ANTHROPIC_BASE_URL=" + job.Jail.GatewayURL() + cli.route,
 			cli.variable + "=" + placeholder,
 			"CLAUDE_CONFIG_DIR=" + inHome(stateDir),
 			"CLAUDE_CODE_PROJECT_DIR_NAME=" + claudeProject,
@@ -46,6 +44,9 @@ func (*claude) prepare(job Job, cli cli) launch {
 			"--append-system-prompt-file=" + inHome(instructionsFile),
 			"--system-prompt-snapshot=off", // a resumed conversation gets today's instructions
 		},
+	}
+	if !job.Jail.Tier.Isolates() {
+		g.env = append(g.env, "IS_SANDBOX=1") // it may be root there, who may not otherwise skip permissions
 	}
 	for _, option := range [][2]string{{"model", job.Model}, {"json-schema", string(job.Schema)}, {"resume", job.Resume.ID}} {
 		if option[1] != "" {

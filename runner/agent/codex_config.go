@@ -21,7 +21,12 @@ func codexConfig(job Job) []byte {
 	config := []byte(codexSettings)
 	set := func(key, value string) { config = fmt.Appendf(config, "%s = %s\n", key, value) }
 
-	set("model_providers.gateway.base_url", toml(sandbox.GatewayURL+gateway.OpenAIPath))
+	set("model_providers.gateway.base_url", toml(job.Jail.GatewayURL()+gateway.OpenAIPath))
+	profile := "task"
+	if !job.Jail.Tier.Isolates() {
+		profile = ":danger-full-access" // no inner sandbox, which would undo the operator's grant
+	}
+	set("default_permissions", toml(profile))
 	for _, dir := range writableDirs(job) {
 		set("permissions.task.filesystem."+toml(dir), toml("write"))
 	}
