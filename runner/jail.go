@@ -99,9 +99,9 @@ func (j jail) Close() {
 	}
 }
 
-// explain blames a failed run on memory, if that ran out.
+// explain blames the death of the agent's CLI on memory, if that ran out.
 func (j jail) explain(ctx context.Context, err error) error {
-	if err == nil || ctx.Err() != nil || !*j.starved || failure.Is(err, failure.Transient) || failure.Is(err, failure.Credentials) {
+	if !*j.starved || ctx.Err() != nil || !failure.Is(err, failure.Infrastructure) {
 		return err
 	}
 	*j.starved = false // the failure says it

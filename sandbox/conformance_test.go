@@ -29,6 +29,7 @@ func conform(t *testing.T, s *sandbox.Sandbox) {
 		"EachJailHasItsOwnGateway":         testEachJailHasItsOwnGateway,
 		"Services":                         testServices,
 		"CancelAtAnyMomentReturnsTheCause": testCancelAtAnyMomentReturnsTheCause,
+		"LargeStreams":                     testLargeStreams,
 		"Layers":                           testLayers,
 		"Limits":                           testLimits,
 		"NoNetwork":                        testNoNetwork,
@@ -133,6 +134,10 @@ func testEachJailHasItsOwnGateway(t *testing.T, s *sandbox.Sandbox) {
 			spec := sandbox.Spec{Gateway: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				fmt.Fprint(w, name, r.URL.Path)
 			})}
+			if name == "two" { // an address as on the host's network, in an isolated jail
+				spec.Enclose(tier.Boundary{Tier: tier.FullAccess}, tier.Limits{})
+				spec.Tier = tier.Standard
+			}
 			got := shell(t, s, spec, fmt.Sprintf(`bash -c 'exec 5<>/dev/tcp/%s; printf "GET /path HTTP/1.0\r\n\r\n" >&5; tail -n 1 <&5'`,
 				strings.NewReplacer("http://", "", ":", "/").Replace(spec.GatewayURL())))
 			if got != name+"/path" {
@@ -174,6 +179,16 @@ func testCancelAtAnyMomentReturnsTheCause(t *testing.T, s *sandbox.Sandbox) {
 			cancel()
 		}
 	})
+}
+
+func testLargeStreams(t *testing.T, s *sandbox.Sandbox) {
+	input := strings.Repeat("\x10\x11\x00\r\n é", 1<<18) // it begins with the keys that detach from a container
+	var stdout, stderr strings.Builder
+	spec := sandbox.Spec{Args: []string{"sh", "-c", "cat; echo apart >&2"}, Stdin: strings.NewReader(input), Stdout: &stdout, Stderr: &stderr}
+	if code, err := s.Run(t.Context(), spec); code != 0 || err != nil || stdout.String() != input || stderr.String() != "apart\n" {
+		t.Errorf("got exit %d, %v, %d of %d bytes and the errors %q", code, err, stdout.Len(), len(input), &stderr)
+	}
+	shell(t, s, sandbox.Spec{Stdin: strings.NewReader(input)}, "true") // which reads none of it
 }
 
 // testLayers follows a cache: trusted writes become layers, and others' never reach them.

@@ -52,7 +52,15 @@ func (c containers) run(ctx context.Context, spec Spec) (int, error) {
 		return -1, err
 	}
 	defer door.close()
+	return attend(ctx, berth, door, spec, streams)
+}
 
+// attend starts a container, and serves its input and its gateway until it ends.
+func attend(ctx context.Context, berth *docker.Berth, door *door, spec Spec, streams streams) (int, error) {
+	stdin, feed, err := os.Pipe()
+	if err != nil {
+		return -1, fmt.Errorf("open the container's input: %w", err)
+	}
 	running, abandon := context.WithCancel(ctx)
 	defer abandon()
 	var (
@@ -61,7 +69,11 @@ func (c containers) run(ctx context.Context, spec Spec) (int, error) {
 		serving  conc.WaitGroup
 	)
 	serving.Go(func() {
-		control, err := door.accept()
+		defer feed.Close()
+		_, _ = io.Copy(feed, streams.stdin) // a command need not read its input
+	})
+	serving.Go(func() {
+		control, err := door.accept(stdin)
 		if startErr = err; err != nil {
 			return
 		}
@@ -74,11 +86,12 @@ func (c containers) run(ctx context.Context, spec Spec) (int, error) {
 		control.awaitEnd(ctx)
 		starved = control.starved
 	})
-	exit, err := berth.Run(running, streams.stdin, streams.stdout, streams.stderr)
+	exit, err := berth.Run(running, streams.stdout, streams.stderr)
 	if err != nil {
 		abandon()
 	}
 	door.close()
+	feed.Close()
 	serving.Wait()
 	// Init knows of every process but itself, and Podman only of init.
 	if starved || exit.OutOfMemory {

@@ -32,8 +32,8 @@ type report struct {
 // control is the server's end of a jail's Unix socket.
 //
 // The jail opens the gateway's port on its own loopback and sends the listener
-// through the socket; the server then accepts on it directly. The socket is one
-// of a pair and has no name, so there is no path to be too long or left behind.
+// through the socket; the server then accepts on it directly. A local jail's
+// socket is one of a pair and has no name; a container's comes from its [door].
 type control struct {
 	conn        *net.UnixConn
 	stopGateway func()
@@ -104,6 +104,15 @@ func (c *control) close() {
 }
 
 func receiveListener(rights []byte) (net.Listener, error) {
+	file, err := receiveFile(rights)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return net.FileListener(file)
+}
+
+func receiveFile(rights []byte) (*os.File, error) {
 	header, data, _, err := unix.ParseOneSocketControlMessage(rights)
 	if err != nil {
 		return nil, err
@@ -112,9 +121,7 @@ func receiveListener(rights []byte) (net.Listener, error) {
 	if err != nil || len(fds) == 0 {
 		return nil, errors.Join(errors.New("no descriptor"), err)
 	}
-	file := os.NewFile(uintptr(fds[0]), "gateway")
-	defer file.Close()
-	return net.FileListener(file)
+	return os.NewFile(uintptr(fds[0]), "received"), nil
 }
 
 // serve runs gateway until stop, which waits for the requests in flight so that

@@ -34,14 +34,16 @@ func openDoor(dir string) (*door, error) {
 	return &door{listener}, nil
 }
 
-// accept waits for init, and returns io.EOF if the door is closed first.
-func (d *door) accept() (*control, error) {
+// accept waits for init and hands it the command's standard input. It returns
+// io.EOF if the door is closed first.
+func (d *door) accept(stdin *os.File) (*control, error) {
 	defer d.close()
+	defer stdin.Close()
 	conn, err := d.listener.AcceptUnix()
 	if err != nil {
 		return nil, io.EOF
 	}
-	_, _ = conn.Write([]byte{1}) // if init is gone, so are its reports
+	_, _, _ = conn.WriteMsgUnix([]byte{0}, unix.UnixRights(int(stdin.Fd())), nil) // if init is gone, so are its reports
 	return &control{conn: conn}, nil
 }
 
@@ -49,15 +51,18 @@ func (d *door) close() { d.listener.Close() }
 
 // knock is the container's side. It returns once the server has accepted, so that
 // no command can run and end unnoticed.
-func knock() (*os.File, error) {
+func knock() (server, stdin *os.File, err error) {
 	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	conn := os.NewFile(uintptr(fd), "control")
 	if err := unix.Connect(fd, &unix.SockaddrUnix{Name: jailDoor}); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	_, err = conn.Read(make([]byte, 1))
-	return conn, err
+	rights := make([]byte, unix.CmsgSpace(4))
+	if _, _, _, _, err := unix.Recvmsg(fd, make([]byte, 1), rights, unix.MSG_CMSG_CLOEXEC); err != nil {
+		return nil, nil, err
+	}
+	stdin, err = receiveFile(rights)
+	return os.NewFile(uintptr(fd), "control"), stdin, err
 }

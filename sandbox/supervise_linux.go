@@ -41,12 +41,12 @@ func supervise() (exitCode int, err error) {
 	if err != nil {
 		return 1, err
 	}
-	server, err := knock()
+	server, stdin, err := knock()
 	if err != nil {
 		return 1, fmt.Errorf("reach the server: %w", err)
 	}
 	cmd := l.command()
-	cmd.ExtraFiles = []*os.File{server}
+	cmd.Stdin, cmd.ExtraFiles = stdin, []*os.File{server}
 	if err := cmd.Start(); err != nil {
 		return 1, err
 	}
@@ -78,7 +78,7 @@ func (l launch) command() *exec.Cmd {
 	// The image's variables are part of its toolchains.
 	path := cmp.Or(os.Getenv("PATH"), "/usr/local/bin:/usr/bin:/bin")
 	cmd.Env = slices.Concat(os.Environ(), l.Env, []string{"PATH=" + path + ":" + jailCodexPath})
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	if l.Merged {
 		cmd.Stdout = os.Stderr
 	}

@@ -68,7 +68,7 @@ func (b *Berth) Create(ctx context.Context, c Container) error {
 	config := &container.Config{
 		Image: c.Image, Entrypoint: c.Command[:1], Cmd: c.Command[1:], User: traits.user(), WorkingDir: "/",
 		Labels:      map[string]string{Label: b.Dir},
-		AttachStdin: true, AttachStdout: true, AttachStderr: true, OpenStdin: true, StdinOnce: true,
+		AttachStdout: true, AttachStderr: true,
 	}
 	// An engine finishes a container whose request was abandoned, too late for Close.
 	whole, cancel := context.WithTimeout(context.WithoutCancel(ctx), removalTime)

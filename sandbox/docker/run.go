@@ -7,7 +7,6 @@ import (
 
 	"github.com/moby/moby/api/pkg/stdcopy"
 	"github.com/moby/moby/client"
-	"github.com/sourcegraph/conc"
 )
 
 // Exit is how a container ended.
@@ -18,26 +17,20 @@ type Exit struct {
 }
 
 // Run starts the berth's container and waits for its end. If ctx ends first, the
-// container runs on until Close.
-func (b *Berth) Run(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer) (Exit, error) {
+// container runs on until Close. It gets no input, since an engine may drop the
+// output of a container that leaves some unread.
+func (b *Berth) Run(ctx context.Context, stdout, stderr io.Writer) (Exit, error) {
 	api := b.engine.api
-	attached, err := api.ContainerAttach(ctx, b.Name(), client.ContainerAttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
+	attached, err := api.ContainerAttach(ctx, b.Name(), client.ContainerAttachOptions{Stream: true, Stdout: true, Stderr: true})
 	if err != nil {
 		return Exit{}, fmt.Errorf("attach to the container: %w", err)
 	}
-	var feeding conc.WaitGroup
-	defer feeding.Wait()
 	defer attached.Close()
 	defer context.AfterFunc(ctx, attached.Close)()
 
 	if _, err := api.ContainerStart(ctx, b.Name(), client.ContainerStartOptions{}); err != nil {
 		return Exit{}, fmt.Errorf("start the container: %w", err)
 	}
-	feeding.Go(func() {
-		// A command need not read its input.
-		_, _ = io.Copy(attached.Conn, stdin)
-		_ = attached.CloseWrite()
-	})
 	if _, err := stdcopy.StdCopy(stdout, stderr, attached.Reader); err != nil {
 		return Exit{}, fmt.Errorf("copy the container's output: %w", err)
 	}

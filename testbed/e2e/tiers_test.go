@@ -44,7 +44,8 @@ func TestTierOneHasNoCheckout(t *testing.T) {
 	contains(t, "the refusal", s.awaitEnd(s.issue, 3), "tier 1", "no checkout", "`sandbox.tier`")
 	equal(t, "anything was fetched", s.fetched(), false)
 
-	contains(t, "the status of the review", s.reviewAfterComment(), "**Reviewed.**")
+	pull := s.proposal()
+	s.askReview(pull, "/agent review")
 	contains(t, "the reviewer's prompt", s.turns()[2].Prompt, "+echo $(($1 + $2))")
 	lacks(t, "what the reviewer saw", s.printed(), "repo")
 	equal(t, "the diff was fetched", s.fetched(), true)
@@ -64,11 +65,6 @@ func TestTierOneHasNoCheckout(t *testing.T) {
 	}
 }
 
-func (s *story) reviewAfterComment() string {
-	pull := s.proposal()
-	return s.reviewAfter(pull, func() { pull.Comment(s.maintainer, "/agent review") })
-}
-
 // greedy needs more memory than a small jail has.
 const greedy = `head -c 600M /dev/zero | tail -n 1 >/dev/null`
 
@@ -76,6 +72,8 @@ func TestSmallLimitsSufficeAndRunningOutIsReported(t *testing.T) {
 	s := begin(t, scene{config: "sandbox: {memory: 512MiB, cpus: 1}", script: inOrder(
 		fixes(),
 		[]model.Step{model.Shell(greedy + "; echo status $?"), replies("It is too large.")},
+		// Files in /tmp cannot be killed, so the largest process is, and that is the CLI.
+		[]model.Step{model.Shell("head -c 600M /dev/zero >/tmp/large"), replies("It fits.")},
 	)})
 	s.fix()
 	lacks(t, "the status comment", s.issue.BotComments()[0].Body(), "memory")
@@ -91,4 +89,7 @@ func TestSmallLimitsSufficeAndRunningOutIsReported(t *testing.T) {
 	contains(t, "what the model saw", s.printed(), "status 137")
 	contains(t, "the answer", answer, "It is too large.", "ran out of memory", "512 MiB", "`sandbox.memory`")
 	equal(t, "notes on memory", strings.Count(answer, "ran out of memory"), 1)
+
+	s.command("/agent ask does a file fit?")
+	contains(t, "the failure", s.awaitEnd(s.issue, 3), "The agent ran out of memory", "512 MiB", "raise `sandbox.memory`")
 }
