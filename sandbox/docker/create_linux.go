@@ -67,7 +67,7 @@ func (b *Berth) Create(ctx context.Context, c Container) error {
 	}
 	config := &container.Config{
 		Image: c.Image, Entrypoint: c.Command[:1], Cmd: c.Command[1:], User: traits.user(), WorkingDir: "/",
-		Labels:      map[string]string{Label: b.Dir},
+		Labels:       map[string]string{Label: b.Dir},
 		AttachStdout: true, AttachStderr: true,
 	}
 	// An engine finishes a container whose request was abandoned, too late for Close.
