@@ -92,7 +92,10 @@ func (c *control) awaitReady(ctx context.Context, gateway http.Handler) error {
 
 // awaitEnd reads reports until the jail ends.
 func (c *control) awaitEnd(ctx context.Context) {
-	for !errors.Is(c.awaitReady(ctx, nil), io.EOF) {
+	for {
+		if errors.Is(c.awaitReady(ctx, nil), io.EOF) {
+			return
+		}
 	}
 }
 

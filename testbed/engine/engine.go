@@ -62,8 +62,7 @@ func Start(t testing.TB) *Engine {
 			t.Fatal("the container tests run as root, and need Debian's podman and runc: apt-get install podman runc")
 		}
 	}
-	// Not TMPDIR: a socket's path must be short.
-	dir, err := os.MkdirTemp("/tmp", "engine-")
+	dir, err := os.MkdirTemp("/tmp", "engine-") //nolint:usetesting // a socket's path must be short
 	must(t, err)
 	t.Cleanup(func() { must(t, os.RemoveAll(dir)) })
 	must(t, os.WriteFile(filepath.Join(dir, "containers.conf"), []byte(settings), 0o600))
