@@ -47,7 +47,7 @@ func screenCheckRun(action string, p payload) screening {
 		}
 		return p.keepIfWatched("check_run.head_sha")
 	case "rerequested", "requested_action":
-		return p.keep("check_run.pull_requests.0.number")
+		return p.keep("check_run.pull_requests.0.number").urgentIf(p.get("requested_action.identifier").Str == report.StopButton)
 	}
 	return dropAction(action)
 }
@@ -61,7 +61,7 @@ func decideCheckRun(e *checkRunEvent) decision {
 	if e.Run.ExternalID == "" {
 		return ignore("the check belongs to no task")
 	}
-	// A click has no id, but the next one meets a check that ended at another time.
+	// A click has no id, but the next one usually meets a check that ended at another time.
 	act := fmt.Sprintf("check/%d/%d/%.20q", e.Run.ID, e.Run.CompletedAt.Unix(), e.Button.ID)
 	c := click{app: e.Run.App.ID, task: task.Selector{Repo: e.Repository.ID, ID: e.Run.ExternalID}}
 	switch {

@@ -9,6 +9,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/handlers/inbox"
 	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/task"
+	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
 )
 
 func TestACommandBecomesOneRequest(t *testing.T) {
@@ -63,16 +64,35 @@ func TestOnlyListedAccountsUseTheServer(t *testing.T) {
 	}
 }
 
-func TestStopDoesNotOvertakeAFixThatMustWait(t *testing.T) {
+func TestStopEndsWorkAtOnceAndAgainAfterAFixThatMustWait(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.runner.with(func(r *recorder) { r.failures = []error{failure.New(failure.Transient, "Not now.", "")} })
 	w.Traffic.On("POST /repos/*/*/issues/comments/*/reactions").Fail(100, http.StatusUnprocessableEntity)
 	issue := w.repo.OpenIssue(w.reader, "Sum is off", "")
-	issue.Comment(w.maintainer, "/agent fix this")
+	stop := stopCall(task.Selector{Repo: w.repo.ID, Number: 1}, "Stopped by maintainer.")
+	gate := w.Traffic.On("GET /repos/*/*/collaborators/colleague/permission").PauseBefore()
+	issue.Comment(w.repo.Collaborator("colleague", fakegithub.Write), "/agent fix this")
 	issue.Comment(w.maintainer, "/agent stop")
 	issue.Comment(w.maintainer, "/agent retry")
-	w.expect("calls", `change #1 "fix this"`, stopCall(task.Selector{Repo: w.repo.ID, Number: 1}, "Stopped by maintainer."), `retry "" at #1`)
+	w.await(stop)
+	gate.Release()
+	w.expect("calls", stop, `change #1 "fix this"`, stop, `retry "" at #1`)
+}
+
+func TestOnlyAWritersStopOrACloseGoesAhead(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	issue := w.repo.OpenIssue(w.reader, "Sum is off", "")
+	gate := w.Traffic.On("GET /repos/*/*/collaborators/maintainer/permission").PauseBefore()
+	issue.Comment(w.maintainer, "/agent fix this")
+	issue.Comment(w.reader, "/agent stop")
+	issue.Comment(w.repo.Collaborator("colleague", fakegithub.Write), "/agent stop the counter at ten")
+	issue.Close(w.reader)
+	const closed = "signal issue closed #1"
+	w.await(closed)
+	gate.Release()
+	w.expect("calls", closed, `change #1 "fix this"`, `change #1 "stop the counter at ten"`, closed)
 }
 
 func TestReplies(t *testing.T) {

@@ -1,6 +1,9 @@
 package handlers
 
 import (
+	"strings"
+	"time"
+
 	"github.com/moltenhub-app/moltenhub/handlers/command"
 	"github.com/moltenhub-app/moltenhub/runner/github"
 	"github.com/moltenhub-app/moltenhub/runner/task"
@@ -59,6 +62,8 @@ type decision struct {
 	clicked *click
 	// unasked marks a review that the settings start. No one awaits a reply.
 	unasked bool
+	// arrived is when the delivery did.
+	arrived time.Time
 }
 
 func (d decision) isOrder() bool { return d.order.Key != "" }
@@ -93,8 +98,11 @@ func screenComment(action string, p payload, number string) screening {
 	case !command.Mentioned(p.get("comment.body").Str):
 		return drop("the comment does not contain " + command.Prefix)
 	}
-	return p.keep(number)
+	return p.keep(number).urgentIf(mayStop(p.get("comment.body").Str))
 }
+
+// mayStop is a guess that spares parsing on the request path.
+func mayStop(body string) bool { return strings.Contains(strings.ToLower(body), string(command.Stop)) }
 
 // overruled returns what is left of a decision whose order does not count.
 func (d decision) overruled(objection string) decision {

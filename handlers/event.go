@@ -45,6 +45,7 @@ func (p payload) valid() bool { return json.Valid(p) && gjson.ParseBytes(p).IsOb
 type screening struct {
 	dropped string // why it cannot
 	stream  string // else, with which others it stays in order
+	urgent  bool   // it may end work
 	// With a head, it matters only if a task watches that commit of repo.
 	repo int64
 	head string
@@ -60,6 +61,12 @@ func dropAction(action string) screening {
 // is at the given path.
 func (p payload) keep(number string) screening {
 	return screening{stream: fmt.Sprintf("%d#%d", p.get("repository.id").Int(), p.get(number).Int())}
+}
+
+// urgentIf marks a delivery that may end work.
+func (s screening) urgentIf(ends bool) screening {
+	s.urgent = ends
+	return s
 }
 
 // keepIfWatched is for news about the commit at the given path.

@@ -15,8 +15,9 @@ func TestIssueEvents(t *testing.T) {
 	issue := w.repo.OpenIssue(w.reader, "Sum is off", "")
 	issue.Label(w.maintainer, "bug")
 	issue.Label(w.maintainer, "MoltenHub")
+	w.expect("labels", `change #1 "fix this"`)
 	issue.Close(w.reader)
-	w.expect("calls", `change #1 "fix this"`, "signal issue closed #1")
+	w.expect("closing", "signal issue closed #1")
 	equal(t, "label", w.lastRequest().Order.Label, "MoltenHub")
 }
 
@@ -27,11 +28,14 @@ func TestPullRequestNews(t *testing.T) {
 	pull.Push(w.maintainer, fakegithub.Commit{Message: "More", Files: fakegithub.Files{"more.txt": "4\n"}})
 	pull.Review(w.maintainer, fakegithub.ChangesRequested, "Not the App's business.")
 	pull.Review(w.maintainer, fakegithub.Approved, "")
+	w.expect("a push and an approval", "signal pull #1", "signal pull #1")
 	if err := pull.Merge(w.maintainer); err != nil {
 		t.Fatal(err)
 	}
-	w.expect("merged", "signal pull #1", "signal pull #1", "signal merged #1")
-	w.repo.OpenPull(w.maintainer, fakegithub.PullOptions{Title: "Other", Files: fakegithub.Files{"other.txt": "5\n"}}).Close(w.maintainer)
+	w.expect("merged", "signal merged #1")
+	other := w.repo.OpenPull(w.maintainer, fakegithub.PullOptions{Title: "Other", Files: fakegithub.Files{"other.txt": "5\n"}})
+	w.settle()
+	other.Close(w.maintainer)
 	w.expect("closed", "signal closed #2")
 }
 
@@ -57,6 +61,42 @@ func TestWaysToAskForAReview(t *testing.T) {
 	equal(t, "level", w.lastRequest().Level, "high")
 }
 
+// Two requests within a second have the same payload.
+func TestARepeatCountsOnlyWhileItStandsUnanswered(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.runner.with(func(r *recorder) { r.review.Reviewers = []string{"stand-in"} })
+	pull, standIn := w.openPull(w.reader, false), w.repo.Collaborator("stand-in", fakegithub.Read)
+	for name, ask := range map[string]func(){
+		"label": func() { pull.Label(w.maintainer, "moltenhub-review") },
+		"user":  func() { pull.RequestReview(w.maintainer, standIn) },
+		"team":  func() { pull.RequestReview(w.maintainer, w.Team("moltenhub")) },
+	} {
+		w.settle()
+		ask()
+		w.expect(name, `review #1 ""`)
+		all, first := w.Webhooks.Deliveries("pull_request"), w.lastRequest().Order
+		repeat := func(guid string, tasks ...*task.Task) {
+			w.runner.with(func(r *recorder) { r.tasks = tasks })
+			w.post(w.signed("pull_request", name+guid, all[len(all)-1].Payload))
+		}
+		repeat("1", &task.Task{Status: task.Running})
+		w.expect(name + " while its task is at work")
+		repeat("2")
+		w.expect(name+" after its task", `review #1 ""`)
+		equal(t, "the order has a key of its own", w.lastRequest().Order.Key != first.Key, true)
+
+		repo := w.github.Repo(w.lastRequest().Targets[0].GitHub)
+		if first.Label != "" {
+			equal(t, "withdrawing", repo.RemoveLabel(t.Context(), 1, first.Label), nil)
+		} else {
+			equal(t, "withdrawing", repo.RemoveReviewer(t.Context(), 1, first.Reviewer), nil)
+		}
+		repeat("3")
+		w.expect(name + " once withdrawn")
+	}
+}
+
 func TestReviewOnOpen(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
@@ -67,7 +107,7 @@ func TestReviewOnOpen(t *testing.T) {
 	draft := w.openPull(w.maintainer, true)
 	w.expect("a reader, an unlisted bot, the App and a draft")
 	draft.SetDraft(w.maintainer, false)
-	w.expect("ready", "signal pull #4", `review #4 ""`)
+	w.expect("ready", `review #4 ""`, "signal pull #4")
 	w.openPull(w.OtherBot("dependabot"), false)
 	w.expect("a listed bot", `review #5 ""`)
 }
@@ -90,7 +130,7 @@ func TestOrdersInReviews(t *testing.T) {
 	equal(t, "reactions", reply.Reactions(), []string{"eyes"})
 
 	pull.Review(w.maintainer, fakegithub.Approved, "/agent ask why")
-	w.expect("in an approval", "signal pull #1", `ask #1 "why"`)
+	w.expect("in an approval", `ask #1 "why"`, "signal pull #1")
 }
 
 func TestChecksWakeOnlyAWatchedCommit(t *testing.T) {
@@ -128,6 +168,11 @@ func TestClicksOnTheAppsCheck(t *testing.T) {
 	run.Click(w.maintainer, report.RetryButton)
 	run.Rerun(w.maintainer)
 	w.expect("a failed task", stopCall(task.Selector{Repo: w.repo.ID, ID: "old"}, "Stopped by maintainer."), `retry "old" at #1`, `retry "old" at #1`)
+	run.Click(w.maintainer, report.RetryButton)
+	w.expect("the task has failed again within a second", `retry "old" at #1`)
+	checkOf(task.Running)
+	run.Click(w.maintainer, report.RetryButton)
+	w.expect("a double click")
 	checkOf(task.Done).Rerun(w.maintainer)
 	w.expect("a finished task", `review #1 ""`)
 }

@@ -1,6 +1,7 @@
 package handlers
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -36,6 +37,9 @@ func (h *Handlers) handle(ctx context.Context, m inbox.Message) (inbox.Outcome, 
 	if err != nil {
 		return ignored(""), failure.Wrap(err, failure.User, "The payload does not have the shape of its event.", "Check what sends it.")
 	}
+	if m.Ahead {
+		return inbox.Outcome{}, h.endAhead(ctx, d, m.GUID)
+	}
 	if d.checkApp != 0 {
 		app, err := h.github.Identity(ctx)
 		if err != nil {
@@ -45,16 +49,32 @@ func (h *Handlers) handle(ctx context.Context, m inbox.Message) (inbox.Outcome, 
 			return ignored(ownCheck), nil
 		}
 	}
-	if err := h.passOn(ctx, d); err != nil || !d.isOrder() {
-		return d.outcome(), err
+	if !d.isOrder() {
+		return d.outcome(), h.passOn(ctx, d)
 	}
+	// The order goes first, or an approval that asks for one more change would bring a merge without it.
+	outcome, err := h.takeOrder(ctx, d, m)
+	if failure.Is(err, failure.Transient) && !m.LastTry {
+		return outcome, err
+	}
+	return outcome, cmp.Or(err, h.passOn(ctx, d))
+}
 
+// takeOrder carries an order out, if it is new and counts.
+func (h *Handlers) takeOrder(ctx context.Context, d decision, m inbox.Message) (inbox.Outcome, error) {
 	repeated, err := h.inbox.CarriedOut(ctx, d.order.Key)
 	if err != nil {
 		return d.outcome(), err
 	}
 	if repeated {
-		return ignored("an earlier delivery brought the same order"), nil
+		again, err := h.givenAgain(ctx, d)
+		if err != nil {
+			return d.outcome(), err
+		}
+		if !again {
+			return ignored("an earlier delivery brought the same order"), nil
+		}
+		d.order.Key += "/" + m.GUID
 	}
 	objection, err := h.authorise(ctx, d)
 	if err != nil {
@@ -63,7 +83,7 @@ func (h *Handlers) handle(ctx context.Context, m inbox.Message) (inbox.Outcome, 
 	if objection != "" {
 		return d.overruled(objection).outcome(), nil
 	}
-	if d.order.At.IsZero() {
+	if d.arrived = m.ReceivedAt; d.order.At.IsZero() {
 		d.order.At = m.ReceivedAt
 	}
 	return h.carryOut(ctx, &d, m.LastTry)

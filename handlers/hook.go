@@ -101,7 +101,7 @@ func (in intake) Handle(ctx context.Context, event, guid string, payload []byte)
 	// GitHub hangs up after ten seconds, and will not send the delivery again.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
-	return in.inbox.Store(ctx, in.queue, verdict.stream, inbox.Message{GUID: guid, Event: event, Payload: payload, ReceivedAt: arrived})
+	return in.inbox.Store(ctx, in.queue, verdict.stream, inbox.Message{GUID: guid, Event: event, Payload: payload, ReceivedAt: arrived, Urgent: verdict.urgent})
 }
 
 func (in intake) acknowledge(w http.ResponseWriter, r *http.Request, event string, handled bool) {

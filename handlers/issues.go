@@ -20,7 +20,7 @@ func screenIssue(action string, p payload) screening {
 	case "labeled":
 		return screenLabel(p, fixLabel, "issue.number")
 	case "closed":
-		return p.keep("issue.number")
+		return p.keep("issue.number").urgentIf(true)
 	}
 	return dropAction(action)
 }

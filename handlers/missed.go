@@ -46,5 +46,5 @@ func (m Missed) Take(ctx context.Context, event, guid string, payload []byte) er
 		})
 		return nil
 	}
-	return m.door.inbox.Store(ctx, m.door.queue, verdict.stream, inbox.Message{GUID: guid, Event: event, Payload: payload, ReceivedAt: time.Now()})
+	return m.door.inbox.Store(ctx, m.door.queue, verdict.stream, inbox.Message{GUID: guid, Event: event, Payload: payload, ReceivedAt: time.Now(), Urgent: verdict.urgent})
 }

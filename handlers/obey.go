@@ -79,8 +79,10 @@ func (h *Handlers) submit(ctx context.Context, d *decision) (taskID string, err 
 
 // stop replies only when there was nothing to stop. A stopped task says so itself.
 func (h *Handlers) stop(ctx context.Context, d *decision, which task.Selector) (taskID string, err error) {
-	which.Active = true
-	stopped, err := h.runner.Stop(ctx, which, "Stopped by "+d.sender.Login+".")
+	stopped, err := h.halt(ctx, d, which)
+	if err == nil && len(stopped) == 0 {
+		stopped, err = h.stoppedSince(ctx, which, d.arrived)
+	}
 	switch {
 	case err != nil:
 		return "", err

@@ -73,7 +73,7 @@ type topic struct {
 func (t topic) isClosed() bool { return t.State == "closed" }
 
 // act names something done to the topic that has no id of its own, such as
-// adding a label. Doing it again later moves the topic's time.
+// adding a label. Doing it again in a later second moves the topic's time.
 func (t topic) act(what string) string {
 	return fmt.Sprintf("%d/%s/%d", t.Number, what, t.UpdatedAt.Unix())
 }

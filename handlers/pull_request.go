@@ -33,7 +33,7 @@ func screenPull(action string, p payload) screening {
 		}
 		return p.keep(pullNumber)
 	case "opened", "ready_for_review", "review_requested", "synchronize", "closed":
-		return p.keep(pullNumber)
+		return p.keep(pullNumber).urgentIf(action == "closed")
 	}
 	return dropAction(action)
 }

@@ -28,7 +28,7 @@ func screenReview(action string, p payload) screening {
 	case action == "submitted" && strings.EqualFold(p.get("review.state").Str, "commented") && !command.Mentioned(p.get("review.body").Str):
 		return drop("the review gives no verdict and does not contain " + command.Prefix)
 	}
-	return p.keep(pullNumber)
+	return p.keep(pullNumber).urgentIf(mayStop(p.get("review.body").Str))
 }
 
 func decideReview(e *reviewEvent) decision {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -36,6 +37,7 @@ type world struct {
 	t                  testing.TB
 	db                 *database.DB
 	handlers           *handlers.Handlers
+	github             *github.Client
 	hook               http.Handler
 	runner             *recorder
 	repo               *fakegithub.Repo
@@ -50,10 +52,11 @@ func newWorld(t testing.TB, accounts ...string) *world {
 
 	config := githubapp.Config{WebURL: gh.WebURL, V3APIURL: gh.APIURL, V4APIURL: gh.GraphQLURL}
 	config.App.IntegrationID, config.App.PrivateKey = gh.AppID, gh.PrivateKey
+	w.github = must(github.NewApp(config))
 	w.handlers = must(handlers.New(handlers.Options{
 		Library: must(library.Load("")),
 
-		Secret: gh.WebhookSecret, DB: w.db, GitHub: must(github.NewApp(config)), Runner: w.runner, Accounts: accounts,
+		Secret: gh.WebhookSecret, DB: w.db, GitHub: w.github, Runner: w.runner, Accounts: accounts,
 	}))
 	q := must(queue.New(w.db, queue.Options{Lanes: map[queue.Lane]queue.LaneConfig{handlers.Lane: {Workers: 4, Work: w.handlers.Work}}}))
 	w.hook = w.handlers.Hook(q)
@@ -88,6 +91,18 @@ func (w *world) settle() []string {
 	var calls []string
 	w.runner.with(func(r *recorder) { calls, r.calls = r.calls, nil })
 	return calls
+}
+
+// await waits for a call to the runner.
+func (w *world) await(call string) {
+	w.t.Helper()
+	deadline := time.Now().Add(time.Minute)
+	for made, tick := false, time.Tick(5*time.Millisecond); !made; <-tick {
+		if time.Now().After(deadline) {
+			w.t.Fatalf("the runner never got %q", call)
+		}
+		w.runner.with(func(r *recorder) { made = slices.Contains(r.calls, call) })
+	}
 }
 
 func (w *world) expect(what string, calls ...string) {

@@ -5,6 +5,7 @@
 // committed, together with the wake of its worker, before it is acknowledged.
 // Each belongs to a stream, such as one issue. A stream is a key in the queue:
 // its deliveries are handled one at a time, in the order of their arrival.
+// An urgent one that has to wait is also handled at once, ahead of its turn.
 //
 // Most deliveries cannot matter. They are only noted, in a ring in memory, so
 // that an operator can still ask what became of one.
@@ -12,7 +13,7 @@ package inbox
 
 import (
 	"context"
-
+	"database/sql"
 	"errors"
 	"fmt"
 	"strings"
@@ -25,7 +26,11 @@ import (
 // Lane is the queue lane whose worker is [Inbox.Work].
 const Lane queue.Lane = "inbox"
 
-const keyPrefix = "inbox:"
+// The queue's keys: one for each stream, and one for each urgent delivery that waits.
+const (
+	keyPrefix   = "inbox:"
+	aheadPrefix = "inbox-ahead:"
+)
 
 // ErrNotFound means that a delivery never arrived, or has been forgotten.
 var ErrNotFound = errors.New("no such delivery")
@@ -67,6 +72,11 @@ type Message struct {
 	ReceivedAt  time.Time
 	// LastTry is set when a transient failure will not be retried.
 	LastTry bool
+	// Urgent is set by the sender on what may end work.
+	Urgent bool
+	// Ahead is set when an urgent message is handled out of turn. That has no
+	// outcome: the message comes again in its turn.
+	Ahead bool
 }
 
 // Handler carries a message out, and may be called again for the same one.
@@ -97,7 +107,8 @@ func New(db *database.DB, handle Handler, pauses []time.Duration) *Inbox {
 func (in *Inbox) Store(ctx context.Context, waker Waker, stream string, m Message) error {
 	origin := OriginOf(m.Payload)
 	err := in.db.Write(ctx, func(tx *database.Tx) error {
-		result, err := tx.ExecContext(ctx, `
+		var position int
+		err := tx.QueryRowContext(ctx, `
 			INSERT INTO deliveries (guid, event, stream, position, payload, received_at, state, repo, origin)
 			VALUES ($1, $2, $3,
 				(SELECT COALESCE(MAX(position), 0) + 1 FROM deliveries WHERE stream = $3 AND state = 'pending'),
@@ -105,12 +116,16 @@ func (in *Inbox) Store(ctx context.Context, waker Waker, stream string, m Messag
 			ON CONFLICT (guid) DO UPDATE SET
 				event = excluded.event, stream = excluded.stream, position = excluded.position,
 				payload = excluded.payload, state = 'pending', attempts = 0, due_at = 0, reason = ''
-			WHERE deliveries.state = 'failed'`,
-			m.GUID, m.Event, stream, m.Payload, m.ReceivedAt.UnixMicro(), origin.Repo, origin.document())
-		if err != nil {
-			return err
+			WHERE deliveries.state = 'failed'
+			RETURNING position`,
+			m.GUID, m.Event, stream, m.Payload, m.ReceivedAt.UnixMicro(), origin.Repo, origin.document()).Scan(&position)
+		if errors.Is(err, sql.ErrNoRows) {
+			return nil
 		}
-		if stored, err := result.RowsAffected(); err != nil || stored == 0 {
+		if err == nil && m.Urgent && position > 1 {
+			err = waker.Wake(ctx, tx, Lane, aheadPrefix+m.GUID)
+		}
+		if err != nil {
 			return err
 		}
 		return waker.Wake(ctx, tx, Lane, keyPrefix+stream)

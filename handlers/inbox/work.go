@@ -27,9 +27,13 @@ type pending struct {
 }
 
 // Work is the queue's worker for [Lane]. It empties one stream. A delivery that
-// waits for another attempt holds back those behind it, so that a stop cannot
-// overtake the command that it is meant to stop.
+// waits for another attempt holds back those behind it, so that a stop also
+// ends what the commands before it start.
 func (in *Inbox) Work(ctx context.Context, lease *queue.Lease) (queue.Next, error) {
+	if guid, ok := strings.CutPrefix(lease.Key, aheadPrefix); ok {
+		in.hurry(ctx, guid)
+		return queue.Next{}, nil
+	}
 	for !lease.Draining() {
 		head, err := in.head(ctx, strings.TrimPrefix(lease.Key, keyPrefix))
 		switch {
@@ -59,15 +63,31 @@ func (in *Inbox) head(ctx context.Context, stream string) (pending, error) {
 	return p, err
 }
 
+// hurry handles a delivery ahead of its turn. One try will do, since its turn comes anyway.
+func (in *Inbox) hurry(ctx context.Context, guid string) {
+	log := zerolog.Ctx(ctx).With().Str("delivery", guid).Logger()
+	m := Message{GUID: guid, Ahead: true}
+	err := in.db.QueryRowContext(ctx, `SELECT event, payload FROM deliveries WHERE guid = $1 AND state = 'pending'`, guid).Scan(&m.Event, &m.Payload)
+	if err == nil {
+		_, err = in.try(log.WithContext(ctx), m)
+	}
+	if err != nil && !errors.Is(err, sql.ErrNoRows) {
+		log.Warn().Err(err).Msg("an urgent delivery has to wait for its turn")
+	}
+}
+
+// try calls the handler. A payload that panics it would otherwise block its stream for good.
+func (in *Inbox) try(ctx context.Context, m Message) (outcome Outcome, err error) {
+	if panicked := panics.Try(func() { outcome, err = in.handle(ctx, m) }); panicked != nil {
+		err = panicked.AsError()
+	}
+	return outcome, err
+}
+
 // attempt handles one delivery and records how that went.
 func (in *Inbox) attempt(ctx context.Context, lease *queue.Lease, p pending) error {
 	log := zerolog.Ctx(ctx).With().Str("delivery", p.GUID).Str("event", p.Event).Logger()
-	var outcome Outcome
-	var err error
-	// A payload that panics its handler would otherwise block its stream for good.
-	if panicked := panics.Try(func() { outcome, err = in.handle(log.WithContext(ctx), p.Message) }); panicked != nil {
-		err = panicked.AsError()
-	}
+	outcome, err := in.try(log.WithContext(ctx), p.Message)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
