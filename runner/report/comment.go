@@ -19,9 +19,46 @@ type View struct {
 	URL      string // of the task's page, if it has one
 }
 
-// Comment returns a task's status comment.
+// Comment returns a task's status comment. What does not fit is left out whole,
+// since a patch that is cut short would not apply: first notes, then patches.
 func Comment(v View) string {
-	t := v.Task
+	t, end := v.Task, footer(v)
+	room := maxPost - len(end)
+	text := account(t)
+	if len(text) > room {
+		text = account(without(t, func(target *task.Target) { target.Guard.Patch = "" }))
+	}
+	if len(text) > room {
+		text = account(without(t, func(target *task.Target) { target.Guard.Patch, target.Patch = "", "" }))
+	}
+	return paragraphs(text, notes(t.Warnings, room-len(text)), end)
+}
+
+// without returns a copy of a task from whose targets something is taken.
+func without(t *task.Task, take func(*task.Target)) *task.Task {
+	less := *t
+	less.Targets = nil
+	for _, target := range t.Targets {
+		copied := *target
+		take(&copied)
+		less.Targets = append(less.Targets, &copied)
+	}
+	return &less
+}
+
+// notes lists as many warnings as there is room for. They quote logs and paths.
+func notes(warnings []string, room int) string {
+	word := func(warning string) string {
+		return strings.ReplaceAll(strings.TrimSpace(markdown.Inert(warning, maxNote)), "\n", "\n  ")
+	}
+	for most := maxListed; ; most-- {
+		if text := section("Notes", warnings, most, word); len(text) <= room || most == 0 {
+			return text
+		}
+	}
+}
+
+func account(t *task.Task) string {
 	return paragraphs(
 		"**"+Headline(t)+".** "+t.Note,
 		explanation(t.Failure),
@@ -30,8 +67,6 @@ func Comment(v View) string {
 		progress(t),
 		withheld(t),
 		proofs(t),
-		section("Notes", t.Warnings, maxListed, func(warning string) string { return warning }),
-		footer(v),
 	)
 }
 
@@ -106,7 +141,7 @@ func explanation(f *failure.Error) string {
 	if f == nil {
 		return ""
 	}
-	return paragraphs(f.Cause, "**Next step:** "+f.Next)
+	return paragraphs(markdown.Inert(f.Cause, maxCause), "**Next step:** "+f.Next)
 }
 
 // reply returns what the agent said, unless the pull request says it already.
@@ -139,7 +174,7 @@ func offer(t *task.Task) string {
 		why = "The App cannot push to a fork."
 	}
 	if target.Patch == "" {
-		return fmt.Sprintf("%s The patch is too large for a comment, or shows a secret; the operator can fetch it from `/api/tasks/%s/patch`.", why, t.ID)
+		return why + " " + patchElsewhere(t)
 	}
 	return fmt.Sprintf("%s The patch is for %s. %s", why, short(target.Head), target.Patch)
 }
@@ -208,7 +243,7 @@ func Status(tasks []*task.Task) string {
 	return section("Tasks here, newest first", tasks, maxListed, func(t *task.Task) string {
 		cause := ""
 		if t.Failure != nil {
-			cause = t.Failure.Cause
+			cause = markdown.Line(t.Failure.Cause, maxNote)
 		}
 		return join(" ", fmt.Sprintf("%s (%s): %s.", t.ID, t.Kind, Headline(t)), t.Note, cause, t.Primary().Pull.URL)
 	})

@@ -47,7 +47,7 @@ func withheld(t *task.Task) string {
 		}
 		heading := fmt.Sprintf("**Not pushed:** %s. %s", Names(guard.Withheld), why)
 		if guard.Patch == "" {
-			parts = append(parts, fmt.Sprintf("%s The patch is too large for a comment, or shows a secret; the operator can fetch it from `/api/tasks/%s/patch`.", heading, t.ID))
+			parts = append(parts, heading+" "+patchElsewhere(t))
 		} else {
 			parts = append(parts, heading+" Read the patch before you apply it. "+guard.Patch)
 		}

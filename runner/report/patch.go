@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/moltenhub-app/moltenhub/runner/markdown"
+	"github.com/moltenhub-app/moltenhub/runner/task"
 )
 
 // Patch returns a diff as a person can copy it from a comment, with the command
@@ -26,6 +27,11 @@ func Patch(diff string) string {
 		return ""
 	}
 	return paragraphs("Pass this to "+markdown.Code(command)+":", markdown.Fence(language, diff))
+}
+
+// patchElsewhere stands in for a patch that a comment cannot show.
+func patchElsewhere(t *task.Task) string {
+	return "The patch is too large for a comment, or shows a secret; the operator can fetch it from `/api/tasks/" + t.ID + "/patch`."
 }
 
 func lostInCopying(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }

@@ -168,8 +168,8 @@ func proofs(t *task.Task) string {
 		switch r := target.Proof.Latest; {
 		case t.Status == task.Failed && target.FailsProof():
 			parts = append(parts, trials(r, r.Faults(), maxCommentTrials/len(t.Targets)))
-			if target.Patch != "" && target.HasWork() {
-				parts = append(parts, "The work is a patch for "+short(target.Head)+". "+target.Patch)
+			if target.HasWork() && (target.Patch != "" || target == t.Primary() && target.HasPull() && t.Step == task.StepVerify) {
+				parts = append(parts, "The work is a patch for "+short(target.Head)+". "+cmp.Or(target.Patch, patchElsewhere(t)))
 			}
 		case t.Ending == task.Offered && r != nil:
 			parts = append(parts, proofSummary("the patch", r))

@@ -21,6 +21,10 @@ const (
 	// MaxPatch is the largest patch that a comment holds.
 	MaxPatch = 40 << 10
 
+	// maxPost leaves room for a marker within GitHub's 65,536.
+	maxPost    = 63 << 10
+	maxCause   = 6 << 10
+	maxNote    = 4 << 10
 	maxReply   = 56 << 10
 	maxSummary = 6 << 10
 	maxLine    = 300

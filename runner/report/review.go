@@ -28,8 +28,19 @@ type Review struct {
 	Head string
 }
 
-// ReviewBody returns the summary of a review. The part of any length comes last.
+// ReviewBody returns the summary of a review, and then the findings that have no
+// other place. Each of those is at least named, however many there are.
 func ReviewBody(r Review) string {
+	summary, named := reviewSummary(r, review.MaxPosted), len(straysText(r.Strays, 0))
+	if len(summary)+named+min(maxStrays, len(r.Strays)*maxFindingPart) > maxPost {
+		summary = reviewSummary(r, maxListed)
+	}
+	const dressing = 40 // the label and the fence of one finding
+	room := min(maxStrays, maxPost-len(summary)-named-dressing*len(r.Strays))
+	return paragraphs(summary, straysText(r.Strays, room))
+}
+
+func reviewSummary(r Review, mostFresh int) string {
 	p := r.Passes
 	isFresh := func(e review.Entry) bool {
 		return slices.ContainsFunc(r.Fresh, func(n review.Entry) bool { return n.ID == e.ID })
@@ -46,12 +57,11 @@ func ReviewBody(r Review) string {
 		moved,
 		question(p),
 		section("What is good", p.Answer.Good, 3, line),
-		section("What must change", r.Fresh, review.MaxPosted, findingLine),
+		section("What must change", r.Fresh, mostFresh, findingLine),
 		section("Still open", slices.DeleteFunc(slices.Clone(p.Open), isFresh), maxListed, findingLine),
 		section("What was not read", p.Answer.Unread, 2*maxListed, code),
 		small(fmt.Sprintf("Pass %d of at most %d", p.Done, p.Limit), fixed(p),
 			cmp.Or(p.Stopped, "The findings are repaired and checked before the next pass."), dismissal),
-		straysText(r.Strays),
 	)
 }
 
@@ -93,11 +103,11 @@ func InlineFinding(f review.Finding) string {
 	return paragraphs(findingText(f, "", maxFindingPart), replacement("suggestion", f.Replacement, maxReplacement))
 }
 
-func straysText(strays []review.Entry) string {
+func straysText(strays []review.Entry, total int) string {
 	if len(strays) == 0 {
 		return ""
 	}
-	parts, room := []string{"**Findings that have no place in the diff**"}, min(maxStrays/len(strays)/3, maxFindingPart)
+	parts, room := []string{"**Findings that have no place in the diff**"}, min(total/len(strays)/3, maxFindingPart)
 	for _, e := range strays {
 		parts = append(parts, findingText(e.Finding, where(e.Finding), room), replacement("", e.Replacement, room))
 	}
