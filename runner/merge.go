@@ -46,6 +46,15 @@ func (r *run) merge(ctx context.Context) (task.Move, error) {
 	if concluded, err := r.reporter.Concluded(ctx, t); err != nil || !concluded {
 		return task.Wait(time.Now().Add(ownCheckPause), "Merging."), err
 	}
+	// What has been asked for since the last look belongs in the merge.
+	if joined, err := r.store.Joined(ctx, t); err != nil || len(joined)+len(t.Unheard()) > 0 && t.Kind == task.Change {
+		return task.Go(task.StepFollowUp), err
+	}
+	if changing, err := r.beingChanged(ctx, target); err != nil {
+		return task.Move{}, err
+	} else if changing {
+		return refuse("Another task is changing the pull request.")
+	}
 	err = r.github(target).Merge(ctx, target.Pull.Number, facts.Head, target.Settings.Review.MergeMethod, r.mergeMessage(target))
 	if errors.Is(err, github.ErrHeadMoved) || errors.Is(err, github.ErrNotMergeable) {
 		return refuse(failure.Of(err).Cause)
@@ -55,6 +64,12 @@ func (r *run) merge(ctx context.Context) (task.Move, error) {
 	}
 	target.Pull.State = task.Merged
 	return r.pullGone(ctx), nil
+}
+
+// beingChanged reports whether another task has work under way for a target's pull request.
+func (r *run) beingChanged(ctx context.Context, target *task.Target) (bool, error) {
+	active, err := r.store.Tasks(ctx, task.Selector{Repo: target.GitHub.ID, Number: target.Pull.Number, Kind: task.Change, Active: true}, 1)
+	return len(active) > 0 && !active[0].Step.Watches(), err
 }
 
 // mergeFacts reads everything afresh, the settings too: the wait may have been long.

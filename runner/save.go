@@ -8,6 +8,7 @@ import (
 
 	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/markdown"
+	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 )
 
@@ -54,8 +55,12 @@ func (r *run) save(ctx context.Context) (task.Move, error) {
 	case !hadWork || !t.HasWork():
 		return r.nothingToPublish(ctx, result)
 	}
-	if unresolved, err := r.unresolved(ctx, s); err != nil || unresolved {
-		return r.toRepair(task.FixConflicts), err
+	unresolved, err := r.unresolved(ctx, s)
+	if err != nil {
+		return task.Move{}, err
+	}
+	if unresolved {
+		return r.toRepair(task.FixConflicts), nil
 	}
 	return task.Go(task.StepGuard), nil
 }
@@ -127,7 +132,20 @@ func (r *run) nothingToPublish(ctx context.Context, result task.Result) (task.Mo
 	for n := range t.Targets {
 		r.dropWork(ctx, n)
 	}
-	r.dropWorkspace()
+	move, err := r.afterNoChange(ctx, result)
+	// Until the move is stored this step may be repeated, and without its workspace the turn would be too.
+	if name := t.Workspace; err == nil {
+		t.Workspace = ""
+		r.stage(func(tx store.Tx) error {
+			tx.DB.AfterCommit(func() { r.discard(name) })
+			return nil
+		})
+	}
+	return move, err
+}
+
+func (r *run) afterNoChange(ctx context.Context, result task.Result) (task.Move, error) {
+	t := r.task
 	said := markdown.Line(result.Summary, maxSaid)
 
 	if t.FailsProof() { // on a branch that has no pull request
@@ -152,8 +170,12 @@ func (r *run) nothingToPublish(ctx context.Context, result task.Result) (task.Mo
 	// What keeps CI from passing may be a conflict, which the agent cannot see.
 	for n, target := range t.Targets {
 		if t.MayRepair(target) {
-			if conflicts, err := r.mergeBase(ctx, n, true); err != nil || conflicts {
-				return r.toRepair(task.FixConflicts), err
+			conflicts, err := r.mergeBase(ctx, n, true)
+			if err != nil {
+				return task.Move{}, err
+			}
+			if conflicts {
+				return r.toRepair(task.FixConflicts), nil
 			}
 		}
 	}

@@ -150,6 +150,9 @@ func (t *Task) Retry(now time.Time) error {
 	t.Turn.Restating = false
 	if t.Forgotten {
 		t.Step, t.Heard, t.Passes, t.Forgotten = StepPrepare, 0, Passes{Level: t.Passes.Level}, false
+		for _, target := range t.Targets {
+			target.Guard, target.Patch = Guard{}, "" // they tell of work that is gone
+		}
 	}
 	for _, target := range t.Targets {
 		target.Repairs, target.Merges, target.Pull.State = 0, 0, Open

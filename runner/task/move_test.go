@@ -120,8 +120,12 @@ func TestRetry(t *testing.T) {
 	}
 
 	forgotten := running.After(task.Stop(""), noon)
+	forgotten.Primary().Guard = task.Guard{Warned: true, Withheld: []string{"CODEOWNERS"}}
 	forgotten.Forget()
 	if err := forgotten.Retry(noon); err != nil || forgotten.Step != task.StepPrepare || len(forgotten.Unheard()) != 1 {
 		t.Errorf("got %v and %+v, want it to start again", err, forgotten)
+	}
+	if diff := cmp.Diff(task.Guard{}, forgotten.Primary().Guard); diff != "" {
+		t.Errorf("the guard remembers work that is gone:\n%s", diff)
 	}
 }

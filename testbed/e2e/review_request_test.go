@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
 	"github.com/moltenhub-app/moltenhub/testbed/model"
@@ -24,13 +23,7 @@ func TestEveryWayToAskForAReview(t *testing.T) {
 	pull.Label(triager, "moltenhub-review")
 	pull.Unlabel(triager, "moltenhub-review")
 
-	// GitHub's times are whole seconds, and tell a repeated request from the first.
-	var requested int64
-	request := func() {
-		s.until("another second", func() bool { return time.Now().Unix() > requested })
-		pull.RequestReview(s.maintainer, standIn)
-		requested = time.Now().Unix()
-	}
+	request := func() { pull.RequestReview(s.maintainer, standIn) }
 	triggers := []func(){
 		request,
 		func() { pull.Comment(s.maintainer, "/agent review") },
