@@ -11,6 +11,7 @@ import (
 	"github.com/sourcegraph/conc"
 
 	"github.com/moltenhub-app/moltenhub/handlers/inbox"
+	"github.com/moltenhub-app/moltenhub/runner/database"
 	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/github"
 	"github.com/moltenhub-app/moltenhub/runner/report"
@@ -120,7 +121,7 @@ func (h *Handlers) carryOut(ctx context.Context, d *decision, lastTry bool) (inb
 	taskID, err := h.obey(ctx, d)
 	outcome := d.outcome()
 	outcome.TaskID = taskID
-	if err == nil || ctx.Err() != nil || failure.Is(err, failure.Transient) && !lastTry {
+	if err == nil || ctx.Err() != nil || database.Unavailable(err) || failure.Is(err, failure.Transient) && !lastTry {
 		return outcome, err
 	}
 	if replyErr := h.reply(ctx, d, report.Refusal(err)); replyErr != nil {

@@ -81,7 +81,7 @@ func New(options Options) (*Handlers, error) {
 
 // Work is the queue's worker for [Lane].
 func (h *Handlers) Work(ctx context.Context, lease *queue.Lease) (queue.Next, error) {
-	return h.inbox.Work(ctx, lease)
+	return h.inbox.Work(github.Fenced(ctx, lease.Check), lease)
 }
 
 // Inbox returns the record of deliveries.

@@ -9,7 +9,6 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/github"
 	"github.com/moltenhub-app/moltenhub/runner/queue"
 	"github.com/moltenhub-app/moltenhub/runner/store"
@@ -23,12 +22,14 @@ type run struct {
 	lease  *queue.Lease
 	task   *task.Task
 	staged []func(store.Tx) error
+	// outages counts the steps that were repeated because the database was away.
+	outages int
 }
 
 func (r *Runner) worker(lane queue.Lane) queue.Worker {
 	return func(ctx context.Context, lease *queue.Lease) (queue.Next, error) {
 		id := lease.Key[len(taskKey):]
-		ctx = zerolog.Ctx(ctx).With().Str("task", id).Logger().WithContext(ctx)
+		ctx = zerolog.Ctx(ctx).With().Str("task", id).Logger().WithContext(github.Fenced(ctx, lease.Check))
 		t, err := r.store.Task(ctx, id)
 		if err == nil {
 			var next queue.Next
@@ -36,9 +37,12 @@ func (r *Runner) worker(lane queue.Lane) queue.Worker {
 				return next, nil
 			}
 		}
-		// Whoever changed the task under the worker has also woken it.
-		if errors.Is(err, store.ErrNotFound) && t == nil || errors.Is(err, store.ErrStale) {
+		if errors.Is(err, store.ErrNotFound) && t == nil {
 			return queue.Next{}, nil
+		}
+		// The change may be the worker's own, if the answer to a commit was lost.
+		if errors.Is(err, store.ErrStale) {
+			return queue.Next{At: time.Now()}, nil
 		}
 		return queue.Next{}, err
 	}
@@ -51,7 +55,9 @@ func (r *run) advance(ctx context.Context, lane queue.Lane) (queue.Next, error) 
 		if laneOf(step) != lane || step == task.StepAgent && r.lease.Draining() {
 			return queue.Next{At: time.Now(), Lane: laneOf(step)}, nil
 		}
-		if until, err := r.sitOut(ctx); err != nil || !until.IsZero() {
+		if until, err := r.sitOut(ctx); r.recovers(ctx, err) {
+			continue
+		} else if err != nil || !until.IsZero() {
 			return queue.Next{At: until}, err
 		}
 		if until, err := r.awaitLogin(ctx); err != nil || !until.IsZero() {
@@ -75,7 +81,7 @@ func (r *run) advance(ctx context.Context, lane queue.Lane) (queue.Next, error) 
 		if errors.Is(err, store.ErrStale) || errors.Is(err, queue.ErrLeaseLost) {
 			return queue.Next{}, err
 		}
-		if r.outwaits(err) {
+		if r.outwaits(err) || r.recovers(ctx, err) {
 			continue
 		}
 		if err != nil {
@@ -128,7 +134,7 @@ func (r *run) step(ctx context.Context) (task.Move, error) {
 }
 
 func (r *run) setback(ctx context.Context, err error) task.Move {
-	f := *failure.Of(err)
+	f := *r.diagnose(err)
 	f.Cause = r.opts.Secrets.Redact(f.Cause)
 	zerolog.Ctx(ctx).Warn().Str("step", string(r.task.Step)).Str("kind", string(f.Kind)).
 		Str("error", r.opts.Secrets.Redact(err.Error())).Msg("step failed")
@@ -140,7 +146,7 @@ func (r *run) setback(ctx context.Context, err error) task.Move {
 // between the last look at them and publishing or finishing.
 func (r *run) commit(ctx context.Context, move task.Move) error {
 	var after *task.Task
-	err := r.store.Write(ctx, func(tx store.Tx) error {
+	err := r.insist(ctx, func(tx store.Tx) error {
 		if err := r.lease.Fence(ctx, tx.DB); err != nil {
 			return err
 		}

@@ -95,12 +95,9 @@ func New(opts Options) *Runner {
 // Lanes returns the runner's part of the queue.
 func (r *Runner) Lanes() map[queue.Lane]queue.LaneConfig {
 	return map[queue.Lane]queue.LaneConfig{
-		workLane:  {Workers: r.opts.Parallel, Work: r.worker(workLane), Party: installationOf},
-		watchLane: {Workers: lightWorkers, Work: r.worker(watchLane)},
-		reportLane: {Workers: lightWorkers, Work: func(ctx context.Context, lease *queue.Lease) (queue.Next, error) {
-			again, err := r.reporter.Report(ctx, lease.Key[len(reportKey):])
-			return queue.Next{At: again}, err
-		}},
+		workLane:   {Workers: r.opts.Parallel, Work: r.worker(workLane), Party: installationOf},
+		watchLane:  {Workers: lightWorkers, Work: r.worker(watchLane)},
+		reportLane: {Workers: lightWorkers, Work: r.report},
 	}
 }
 

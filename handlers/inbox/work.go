@@ -91,6 +91,9 @@ func (in *Inbox) attempt(ctx context.Context, lease *queue.Lease, p pending) err
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
+	if database.Unavailable(err) { // which says nothing about the delivery, so it uses up no attempt
+		return err
+	}
 	level := zerolog.InfoLevel
 	if err != nil {
 		cause := failure.Of(err)

@@ -26,6 +26,12 @@ const (
 	classShutdown        = "57P"
 )
 
+var errUnavailable = errors.New("database unavailable")
+
+// Unavailable reports whether err, from a read or a write, says that the
+// database is away or full, so that the same call can succeed later.
+func Unavailable(err error) bool { return errors.Is(classify(err), errUnavailable) }
+
 // classify gives a kind to the errors that are about the database itself
 // rather than about one statement, and returns all others as they are.
 func classify(err error) error {
@@ -34,9 +40,9 @@ func classify(err error) error {
 	}
 	switch {
 	case isUnreachable(err):
-		return failure.Wrap(err, failure.Transient, "The database cannot be reached.", "Try again once the database is back.")
+		return failure.Wrap(errors.Join(errUnavailable, err), failure.Transient, "The database cannot be reached.", "Try again once the database is back.")
 	case isFull(err):
-		return failure.Wrap(err, failure.Infrastructure, "The database's disk is full.", "Ask the operator to free some space.")
+		return failure.Wrap(errors.Join(errUnavailable, err), failure.Infrastructure, "The database's disk is full.", "Ask the operator to free some space.")
 	}
 	return err
 }

@@ -89,7 +89,7 @@ func newClient(config githubapp.Config) (*Client, error) {
 	pool := newPool()
 	return &Client{
 		urls:      urls,
-		transport: confined{urls, newCache(pool, cacheSize)},
+		transport: fenced{confined{urls, newCache(pool, cacheSize)}},
 		downloads: &http.Client{Transport: pool, Timeout: downloadTimeout},
 		sessions:  map[int64]*session{},
 	}, nil

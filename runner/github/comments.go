@@ -8,6 +8,7 @@ import (
 	"time"
 
 	gh "github.com/google/go-github/v66/github"
+	"github.com/rs/zerolog"
 
 	"github.com/moltenhub-app/moltenhub/runner/task"
 )
@@ -70,8 +71,12 @@ func (r *Repo) reviewComments(ctx context.Context, api *gh.Client, number int, s
 	}), err
 }
 
+// overtakeTime is how old a look for a comment can get before another worker
+// may have taken over and posted it too.
+const overtakeTime = 5 * time.Second
+
 // Post makes sure that a place has the App's comment with this key and body,
-// and returns its ID. A comment with that key cannot be older than since,
+// once, and returns its ID. A comment with that key cannot be older than since,
 // which spares reading a long conversation; the zero time reads it all.
 func (r *Repo) Post(ctx context.Context, place task.Place, key, body string, since time.Time) (id int64, err error) {
 	self, err := r.client.Identity(ctx)
@@ -81,26 +86,60 @@ func (r *Repo) Post(ctx context.Context, place task.Place, key, body string, sin
 	if !since.IsZero() {
 		since = since.Add(-clockSlack).UTC()
 	}
-	list, text := r.comments, mark(body, key)
-	if place.Thread != 0 {
-		list = r.reviewComments
-	}
-	return call(ctx, r.session, fmt.Sprintf("comment on #%d", place.Number), func(api *gh.Client) (int64, error) {
-		comments, err := list(ctx, api, place.Number, since)
-		if err != nil {
+	text, overtaken := mark(body, key), false
+	id, err = call(ctx, r.session, fmt.Sprintf("comment on #%d", place.Number), func(api *gh.Client) (int64, error) {
+		looked := time.Now()
+		switch c, err := r.original(ctx, api, self, place, key, since); {
+		case err != nil:
 			return 0, err
+		case c.Body == *text:
+			return c.ID, nil
+		case c.ID != 0:
+			return c.ID, r.edit(ctx, api, place, c.ID, text)
 		}
-		for _, c := range comments {
-			switch {
-			case c.Thread != place.Thread || !self.wrote(c.Author, c.Body, key):
-			case c.Body == *text:
-				return c.ID, nil
-			default:
-				return c.ID, r.edit(ctx, api, place, c.ID, text)
+		id, err := r.create(ctx, api, place, text)
+		overtaken = overtaken || time.Since(looked) > overtakeTime
+		return id, err
+	})
+	if overtaken {
+		tidying, cancel := context.WithTimeout(unfenced(ctx), requestTimeout)
+		defer cancel()
+		c, tidyErr := call(tidying, r.session, "remove a duplicate comment", func(api *gh.Client) (Comment, error) {
+			return r.original(tidying, api, self, place, key, since)
+		})
+		if tidyErr != nil {
+			zerolog.Ctx(ctx).Warn().Err(tidyErr).Msg("a comment may have been posted twice")
+		} else if err == nil && c.ID != 0 && c.ID != id {
+			return c.ID, r.Edit(ctx, place, c.ID, key, body)
+		}
+	}
+	return id, err
+}
+
+// original returns the App's oldest comment with a key, if there is one, and
+// deletes the later ones. Every worker keeps the same one, so two that do this
+// at once cannot delete them all.
+func (r *Repo) original(ctx context.Context, api *gh.Client, self Identity, place task.Place, key string, since time.Time) (first Comment, err error) {
+	list, remove := r.comments, api.Issues.DeleteComment
+	if place.Thread != 0 {
+		list, remove = r.reviewComments, api.PullRequests.DeleteComment
+	}
+	comments, err := list(ctx, api, place.Number, since)
+	if err != nil {
+		return first, err
+	}
+	for _, c := range comments {
+		switch {
+		case c.Thread != place.Thread || !self.wrote(c.Author, c.Body, key):
+		case first.ID == 0:
+			first = c
+		default:
+			if _, err := remove(ctx, r.repo.Owner, r.repo.Name, c.ID); allow(err, http.StatusNotFound) != nil {
+				return first, err
 			}
 		}
-		return r.create(ctx, api, place, text)
-	})
+	}
+	return first, nil
 }
 
 // Edit replaces the body of a comment that Post made. If someone has deleted

@@ -32,7 +32,7 @@ func (c *crew) take(ctx context.Context, j *river.Job[job]) error {
 	ctx = zerolog.Ctx(ctx).With().Str("key", j.Args.Key).Logger().WithContext(ctx)
 	work, cancel := context.WithCancelCause(zerolog.Ctx(ctx).WithContext(c.work))
 	defer cancel(nil)
-	lease := &Lease{Key: j.Args.Key, epoch: j.ID, cancel: cancel, draining: c.draining, released: make(chan struct{})}
+	lease := &Lease{Key: j.Args.Key, db: c.queue.db, epoch: j.ID, cancel: cancel, draining: c.draining, released: make(chan struct{})}
 
 	if c.queue.db.Shared() {
 		var heart conc.WaitGroup

@@ -18,6 +18,7 @@ const beatsPerLease = 20
 type Lease struct {
 	Key string
 
+	db       *database.DB
 	epoch    int64
 	cancel   context.CancelCauseFunc // ends the worker's context
 	draining func() bool
@@ -37,6 +38,20 @@ func (l *Lease) Fence(ctx context.Context, tx *database.Tx) error {
 		return fmt.Errorf("check lease on %q: %w", l.Key, err)
 	}
 	return nil
+}
+
+// Check returns ErrLeaseLost unless this lease holds its key just now. It comes
+// before an effect outside the database, and waits through an outage.
+func (l *Lease) Check(ctx context.Context) error {
+	for {
+		err := lostIfMissing(l.db.QueryRowContext(ctx, `SELECT 1 FROM queue_keys WHERE key = $1 AND epoch = $2`, l.Key, l.epoch).Scan(new(int)))
+		if errors.Is(err, ErrLeaseLost) {
+			l.cancel(ErrLeaseLost)
+		}
+		if !database.Unavailable(err) || !sleep(ctx, writePause) {
+			return err
+		}
+	}
 }
 
 // Draining reports whether shutdown has begun, so that nothing long should start.

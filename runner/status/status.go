@@ -19,6 +19,7 @@ import (
 
 	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/github"
+	"github.com/moltenhub-app/moltenhub/runner/queue"
 	"github.com/moltenhub-app/moltenhub/runner/report"
 	"github.com/moltenhub-app/moltenhub/runner/spend"
 	"github.com/moltenhub-app/moltenhub/runner/store"
@@ -55,9 +56,9 @@ type wish struct {
 }
 
 // Report brings GitHub up to date with a task, and returns when to do so
-// again; the zero time leaves that to the task's next change. Calls for one
-// task must not overlap.
-func (r *Reporter) Report(ctx context.Context, id string) (again time.Time, err error) {
+// again; the zero time leaves that to the task's next change. The lease keeps
+// a call that has been replaced from recording anything.
+func (r *Reporter) Report(ctx context.Context, id string, lease *queue.Lease) (again time.Time, err error) {
 	t, err := r.store.Task(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
 		return time.Time{}, nil
@@ -90,19 +91,19 @@ func (r *Reporter) Report(ctx context.Context, id string) (again time.Time, err 
 			again = due
 			continue
 		}
-		if err := r.fulfil(ctx, t, w, store.Post{Slot: w.slot, GitHubID: post.GitHubID, Digest: digest, Phase: w.phase}); err != nil {
+		if err := r.fulfil(ctx, lease, t, w, store.Post{Slot: w.slot, GitHubID: post.GitHubID, Digest: digest, Phase: w.phase}); err != nil {
 			return time.Time{}, err
 		}
 	}
 	if !t.Status.Ended() {
 		return again, nil
 	}
-	return again, r.store.Write(ctx, func(tx store.Tx) error { return tx.SetReported(ctx, id, t.Version) })
+	return again, r.record(ctx, lease, func(tx store.Tx) error { return tx.SetReported(ctx, id, t.Version) })
 }
 
 // fulfil writes to GitHub and records it. What GitHub refuses for good, as on
 // a locked issue, counts as written: it must not hold up the rest.
-func (r *Reporter) fulfil(ctx context.Context, t *task.Task, w wish, post store.Post) error {
+func (r *Reporter) fulfil(ctx context.Context, lease *queue.Lease, t *task.Task, w wish, post store.Post) error {
 	id, err := w.write(ctx, post.GitHubID)
 	switch {
 	case err == nil:
@@ -113,7 +114,16 @@ func (r *Reporter) fulfil(ctx context.Context, t *task.Task, w wish, post store.
 		zerolog.Ctx(ctx).Warn().Err(err).Str("task", t.ID).Str("post", w.slot).Msg("GitHub does not show the task's state")
 	}
 	post.At = time.Now()
-	return r.store.Write(ctx, func(tx store.Tx) error { return tx.PutPost(ctx, t.ID, post) })
+	return r.record(ctx, lease, func(tx store.Tx) error { return tx.PutPost(ctx, t.ID, post) })
+}
+
+func (r *Reporter) record(ctx context.Context, lease *queue.Lease, change func(store.Tx) error) error {
+	return r.store.Write(ctx, func(tx store.Tx) error {
+		if err := lease.Fence(ctx, tx.DB); err != nil {
+			return err
+		}
+		return change(tx)
+	})
 }
 
 func (r *Reporter) posts(ctx context.Context, id string) (map[string]store.Post, error) {
@@ -145,5 +155,5 @@ func (r *Reporter) wishes(ctx context.Context, t *task.Task, posts map[string]st
 			return nil, err
 		}
 	}
-	return slices.Concat(r.checkRuns(view, posts), r.descriptions(t, posts), r.related(t), r.resets(t), r.comments(view)), nil
+	return slices.Concat(doubted(posts, r.checkRuns(view, posts)), r.descriptions(t, posts), r.related(t), r.resets(t), doubted(posts, r.comments(view))), nil
 }

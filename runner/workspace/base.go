@@ -89,7 +89,7 @@ func firstWithRoom(bases []*base, free func(dir string) uint64) (*base, error) {
 			return b, nil
 		}
 	}
-	return nil, failure.New(failure.Infrastructure,
+	return nil, failure.Wrap(ErrNoRoom, failure.Infrastructure,
 		"The server has less than 512 MiB free for workspaces.", "Ask the operator to free some space, then retry.")
 }
 

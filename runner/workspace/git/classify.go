@@ -13,6 +13,7 @@ var (
 	ErrWorkflow  = errors.New("the push changes a workflow file")
 	ErrUnsigned  = errors.New("the branch requires signed commits")
 	ErrProtected = errors.New("the branch is protected")
+	ErrDiskFull  = errors.New("the disk is full")
 )
 
 // A rule recognises one failure. Git's exit status is the same for all of
@@ -27,7 +28,7 @@ type rule struct {
 func words(pattern string) *regexp.Regexp { return regexp.MustCompile("(?im)" + pattern) }
 
 var localRules = []rule{
-	{words(`No space left on device|Disk quota exceeded|Out of diskspace`), nil, failure.Infrastructure,
+	{words(`No space left on device|Disk quota exceeded|Out of diskspace`), ErrDiskFull, failure.Infrastructure,
 		"The server's disk is full.", "Ask the operator to free some space, then retry."},
 	{words(`git: (command )?not found`), nil, failure.Infrastructure,
 		"Git is not installed on the server.", installGit},
