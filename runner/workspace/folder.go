@@ -170,6 +170,10 @@ func (r *Mirror) submoduleURLs(ctx context.Context, commit string) (map[string]s
 	} else if err != nil {
 		return nil, err
 	}
+	return r.parseSubmodules(ctx, file)
+}
+
+func (r *Mirror) parseSubmodules(ctx context.Context, file []byte) (map[string]string, error) {
 	list := r.git("config", "--file=-", "--no-includes", "--list", "-z")
 	list.Stdin = bytes.NewReader(file)
 	out, err := list.Run(ctx)
