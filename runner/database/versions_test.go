@@ -84,6 +84,12 @@ func TestEveryEarlierSchemaOpensWhole(t *testing.T) {
 	if err != nil || len(files) == 0 {
 		t.Fatal(files, err)
 	}
+	for n, name := range files {
+		// A database that has passed a gap refuses the migration that later fills it.
+		if prefix := fmt.Sprintf("%05d_", n+1); !strings.HasPrefix(name, prefix) {
+			t.Fatalf("%s is where %s*.sql should be", name, prefix)
+		}
+	}
 	for n, latest := range files[:len(files)-1] {
 		t.Run(latest, func(t *testing.T) {
 			t.Parallel()
