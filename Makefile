@@ -23,6 +23,11 @@ demo: agents
 test: agents
 	go test -timeout 15m $(ARGS) ./...
 
+# The end-to-end tests again, on PostgreSQL.
+.PHONY: test-postgres
+test-postgres: agents
+	E2E_DATABASE=postgres go test -timeout 20m $(ARGS) ./testbed/e2e
+
 # The race detector is the one thing here that needs a C compiler.
 test-all: agents schemas managers
 	CGO_ENABLED=1 go test -race -tags full -timeout 60m $(ARGS) ./...

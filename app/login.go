@@ -38,6 +38,10 @@ func (c *loginCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// A login that is sealed with another key than the nodes' is of no use to them.
+	if err := cfg.FillFromDatabase(ctx, nil); err != nil {
+		return exitError{err, exitConfig}
+	}
 	file := filepath.Join(cmp.Or(c.From, os.Getenv("CODEX_HOME"), filepath.Join(os.Getenv("HOME"), ".codex")), "auth.json")
 	data, err := textfile.Read(file, maxAuthFile)
 	if err != nil {

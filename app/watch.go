@@ -22,5 +22,5 @@ func (p *parts) watchReviews(ctx context.Context) {
 		return
 	}
 	watcher := reviewwatch.Watcher{Config: cfg.ReviewWatch, User: user, Resolver: p.resolver(), Runner: p.runner}
-	repeat(ctx, "look for review requests", cfg.ReviewWatch.Poll, watcher.Pass)
+	p.node().repeatInTurn(ctx, "look for review requests", cfg.ReviewWatch.Poll, watcher.Pass)
 }
