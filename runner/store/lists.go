@@ -55,8 +55,7 @@ func (r Reader) List(ctx context.Context, l Listing) ([]*task.Task, error) {
 		where.Add("id < ?", storable(after.ID))
 	}
 	// The inner query reads an index alone.
-	return collect(ctx, r, "tasks", scanTask, fmt.Sprintf(`
-		SELECT version, document FROM tasks
+	return collect(ctx, r, "tasks", scanTask, selectTasks()+fmt.Sprintf(`
 		WHERE id IN (SELECT id FROM tasks WHERE %s ORDER BY %s LIMIT %d) ORDER BY %[2]s`, where, order, l.Limit), where.Args...)
 }
 

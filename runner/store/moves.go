@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"encoding/json"
 	"fmt"
 
@@ -10,55 +9,43 @@ import (
 )
 
 // Move has a repository's tasks follow it to a new name, owner or installation.
-// It leaves their versions alone, so a worker loses nothing: its next Save
-// finds the move.
+// It only notes the move, which each later read and Save applies, so it is
+// quick however many tasks there are, and a worker loses nothing.
 func (tx Tx) Move(ctx context.Context, to task.Repo) error {
-	tasks, err := tx.Tasks(ctx, task.Selector{Repo: to.ID}, All)
-	if err != nil {
-		return err
-	}
 	moved, err := json.Marshal(to)
 	if err != nil {
 		return fmt.Errorf("encode repository: %w", err)
 	}
-	for _, t := range tasks {
-		if !follow(t, to) {
-			continue
-		}
-		document, err := json.Marshal(t)
-		if err != nil {
-			return fmt.Errorf("encode task: %w", err)
-		}
-		if err := tx.exec(ctx, "move task", `UPDATE tasks SET document = $1 WHERE id = $2`, string(document), t.ID); err != nil {
-			return err
-		}
-	}
-	return tx.exec(ctx, "move targets", `UPDATE targets SET moved = $1, installation = $2 WHERE repo = $3`, string(moved), to.Installation, to.ID)
+	return tx.exec(ctx, "move targets", `UPDATE targets SET moved = $1, installation = $2 WHERE repo = $3 AND moved <> $1`, string(moved), to.Installation, to.ID)
+}
+
+// movesOf is the query for a task's moves, as one JSON array.
+func movesOf(taskID string) string {
+	return `SELECT '[' || COALESCE(STRING_AGG(moved, ','), '') || ']' FROM targets WHERE moved <> '' AND task_id = ` + taskID
 }
 
 // followMoves applies the moves that happened while t was in a worker's hands.
 func (tx Tx) followMoves(ctx context.Context, t *task.Task) error {
-	moves, err := collect(ctx, tx.Reader, "moves", func(rows *sql.Rows) (to task.Repo, err error) {
-		var moved []byte
-		if err := rows.Scan(&moved); err != nil {
-			return to, err
-		}
-		err = json.Unmarshal(moved, &to)
-		return to, err
-	}, `SELECT moved FROM targets WHERE task_id = $1 AND moved <> ''`, t.ID)
-	for _, to := range moves {
-		follow(t, to)
+	moves, err := value[[]byte](ctx, tx.Reader, "moves", movesOf("$1"), t.ID)
+	if err != nil {
+		return err
 	}
-	return err
+	return follow(t, moves)
 }
 
-func follow(t *task.Task, to task.Repo) (changed bool) {
-	for _, target := range t.Targets {
-		// The task's settings were read from the default branch that it began with.
-		to.DefaultBranch = target.GitHub.DefaultBranch
-		if target.GitHub.ID == to.ID && target.GitHub != to {
-			target.GitHub, changed = to, true
+func follow(t *task.Task, moves []byte) error {
+	var repos []task.Repo
+	if err := json.Unmarshal(moves, &repos); err != nil {
+		return fmt.Errorf("decode moves: %w", err)
+	}
+	for _, to := range repos {
+		for _, target := range t.Targets {
+			if target.GitHub.ID == to.ID {
+				// The task's settings were read from the default branch that it began with.
+				to.DefaultBranch = target.GitHub.DefaultBranch
+				target.GitHub = to
+			}
 		}
 	}
-	return changed
+	return nil
 }

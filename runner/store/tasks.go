@@ -20,7 +20,7 @@ const All = 1<<31 - 1
 
 // Task returns one task.
 func (r Reader) Task(ctx context.Context, id string) (*task.Task, error) {
-	tasks, err := collect(ctx, r, "task", scanTask, `SELECT version, document FROM tasks WHERE id = $1`, id)
+	tasks, err := collect(ctx, r, "task", scanTask, selectTasks()+` WHERE id = $1`, id)
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +34,7 @@ func (r Reader) Task(ctx context.Context, id string) (*task.Task, error) {
 func (r Reader) Tasks(ctx context.Context, sel task.Selector, limit int) ([]*task.Task, error) {
 	where, args := matching(sel)
 	return collect(ctx, r, "tasks", scanTask,
-		fmt.Sprintf(`SELECT version, document FROM tasks WHERE %s ORDER BY id DESC LIMIT %d`, where, limit), args...)
+		selectTasks()+fmt.Sprintf(` WHERE %s ORDER BY id DESC LIMIT %d`, where, limit), args...)
 }
 
 // Watching reports whether an active task has the commit as its head.
@@ -76,15 +76,23 @@ func matching(sel task.Selector) (where string, args []any) {
 	return strings.Join(ofTask, " AND "), args
 }
 
+// selectTasks begins a query for scanTask.
+func selectTasks() string {
+	return `SELECT version, document, (` + movesOf("tasks.id") + `) FROM tasks`
+}
+
 func scanTask(rows *sql.Rows) (*task.Task, error) {
 	var (
-		t        task.Task
-		document []byte
+		t               task.Task
+		document, moves []byte
 	)
-	if err := rows.Scan(&t.Version, &document); err != nil {
+	if err := rows.Scan(&t.Version, &document, &moves); err != nil {
 		return nil, err
 	}
-	return &t, json.Unmarshal(document, &t)
+	if err := json.Unmarshal(document, &t); err != nil {
+		return nil, err
+	}
+	return &t, follow(&t, moves)
 }
 
 // Save stores a new task, or a change to one that was read, and advances its
