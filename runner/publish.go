@@ -37,7 +37,7 @@ func (r *run) publish(ctx context.Context) (task.Move, error) {
 				return r.toRepair(task.FixConflicts), nil
 			}
 			if !target.Verified() { // a merge or a rebase has made other files of it
-				return task.Go(task.StepVerify), nil
+				return task.Go(task.StepGuard), nil
 			}
 			if try > maxPushes {
 				return task.Move{}, failure.New(failure.User, fmt.Sprintf("The branch %s keeps moving.", markdown.Code(target.Branch)), "The work is kept. Use `/agent retry` when it is quiet.")

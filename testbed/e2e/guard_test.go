@@ -135,3 +135,20 @@ func TestNewBranchUnderARuleIsRefused(t *testing.T) {
 	contains(t, "the status comment", s.awaitEnd(s.issue, 1), "A rule protects the branch `moltenhub-1-sum-subtracts`", "Exclude branches named `moltenhub-*`")
 	equal(t, "pushes", s.GitHub.Traffic.Count("POST /**/git-receive-pack"), 0)
 }
+
+func TestRebaseCannotCarryAnEditIntoAProtectedPath(t *testing.T) {
+	const draft = "on: push\njobs:\n  test:\n    runs-on: linux\n"
+	gate := make(chan struct{})
+	s := begin(t, scene{
+		script: inOrder(afterGate(gate, edits(fixSum+` && echo '    timeout-minutes: 5' >> draft.yml`, "Add instead of subtracting"))),
+		github: fakegithub.Options{Permissions: map[string]string{"workflows": "write"}},
+	})
+	pull := s.repo.OpenPull(s.maintainer, fakegithub.PullOptions{Title: "Draft a workflow", Files: fakegithub.Files{"draft.yml": draft}})
+	pull.Comment(s.maintainer, "/agent fix the sum")
+	s.awaitTurns(1)
+	pull.Push(s.maintainer, fakegithub.Commit{Message: "Turn it on", Files: fakegithub.Files{".github/workflows/ci.yml": draft}, Delete: []string{"draft.yml"}})
+	close(gate)
+	contains(t, "the status comment", s.awaitEnd(pull.Issue, 1), "**Not pushed:** `.github/workflows/ci.yml`")
+	equal(t, "the workflow", pull.File(".github/workflows/ci.yml"), draft)
+	equal(t, "sum.sh", pull.File("sum.sh"), fixedSum)
+}
