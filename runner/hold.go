@@ -35,6 +35,9 @@ func (r *run) findOutsider(ctx context.Context, brief prompt.Context, earlier []
 			t.Primary().Hold = task.Hold{Commit: held}
 		}
 	}
+	if err := r.inheritHolds(ctx); err != nil {
+		return err
+	}
 	if t.Outsider != "" || len(brief.Subjects) == 0 || !slices.ContainsFunc(t.Targets, isPublic) {
 		return nil
 	}
@@ -55,6 +58,26 @@ func (r *run) findOutsider(ctx context.Context, brief prompt.Context, earlier []
 		t.Outsider = authors[i]
 	}
 	return err
+}
+
+// inheritHolds keeps CI off work that starts from a held commit, even if it was
+// asked for somewhere else: its push would run the held code too.
+func (r *run) inheritHolds(ctx context.Context) error {
+	for _, target := range r.task.Targets {
+		if !isPublic(target) || target.Head == "" || target.Head == target.Trusted {
+			continue
+		}
+		others, err := r.store.Tasks(ctx, task.Selector{Repo: target.GitHub.ID, Head: target.Head, Kind: task.Change}, recentTasks)
+		if err != nil {
+			return err
+		}
+		for _, other := range others {
+			if slices.ContainsFunc(other.Targets, func(was *task.Target) bool { return was.Hold.Commit == target.Head }) {
+				r.task.Outsider = cmp.Or(r.task.Outsider, other.Outsider)
+			}
+		}
+	}
+	return nil
 }
 
 // mergeMessage returns what replaces GitHub's own message for a merge, if anything

@@ -104,3 +104,20 @@ func TestHeldPullIsMergedOnlyAfterItsRelease(t *testing.T) {
 	s.await("the merge", func() bool { return mergeMethodOf(pull) == "squash" })
 	contains(t, "the request to merge", s.GitHub.Traffic.Requests(putsMerge)[0].Body, `"commit_message":"See `+pull.URL())
 }
+
+func TestWorkOnTopOfAHeldCommitIsHeldToo(t *testing.T) {
+	s := begin(t, scene{script: inOrder(fixes(), addsFile("notes")), repo: fakegithub.RepoOptions{Public: true}})
+	s.repo.SetCI(sumJob())
+	s.repo.OpenIssue(s.GitHub.User("reader"), "Sum is wrong", "2 + 3 gives -1.").Comment(s.maintainer, "/agent fix this")
+	held := s.onlyPull()
+	s.awaitHold(held, 1)
+
+	// Nothing but its base ties this request to the issue.
+	s.repo.Push(s.maintainer, "main", fakegithub.Commit{Message: "Stack", Files: fakegithub.Files{".github/moltenhub.yml": "pull_request: {base_branch: " + held.Branch + "}\n"}})
+	s.command("/agent add notes")
+	s.await("a second pull request", func() bool { return len(s.repo.Pulls()) == 2 })
+	contains(t, "the status comment", s.awaitComment(s.issue, "CI is held"), "`reader`")
+	for _, pull := range s.repo.Pulls() {
+		s.awaitHold(pull, 1)
+	}
+}
