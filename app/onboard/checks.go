@@ -139,9 +139,9 @@ func (p *pages) follow(ctx context.Context, stream *ui.Stream) error {
 // checkNow answers when all checks are done. It is the way to make a model
 // call, which costs money, and to see the checks without scripts.
 func (p *pages) checkNow(w http.ResponseWriter, r *http.Request) error {
-	v := p.view()
+	v := p.view(r.Context())
 	var results []doctor.Result
-	err := p.examine(r.Context(), v.HasKey && r.PostFormValue("live") != "", func(result doctor.Result) error {
+	err := p.examine(r.Context(), v.canCallModel() && r.PostFormValue("live") != "", func(result doctor.Result) error {
 		results = append(results, result)
 		return nil
 	})

@@ -21,6 +21,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/app/config"
 	"github.com/moltenhub-app/moltenhub/app/doctor"
 	"github.com/moltenhub-app/moltenhub/app/web/ui"
+	"github.com/moltenhub-app/moltenhub/runner/agent"
 	"github.com/moltenhub-app/moltenhub/runner/database"
 	"github.com/moltenhub-app/moltenhub/runner/fleet"
 	"github.com/moltenhub-app/moltenhub/runner/github"
@@ -133,15 +134,24 @@ type view struct {
 	KeyVariable  string
 	HasKey       bool
 	KeyIsFixed   bool // by the environment
+	HasLogin     bool // to a subscription, which the default harness uses in place of a key
 	KeyComplaint string
 	Progress     progress
 }
 
-func (p *pages) view() view {
+func (v view) canCallModel() bool { return v.HasKey || v.HasLogin }
+
+func (v view) usesCodex() bool { return v.Config.Harnesses()[0] == agent.Codex }
+
+func (p *pages) view(ctx context.Context) view {
 	v := view{Config: p.patient().Config, HasApp: p.App != nil}
 	variable, key := v.Config.ModelKey()
 	v.KeyVariable, v.HasKey, v.KeyIsFixed = variable, key != "", strings.TrimSpace(p.Getenv(variable)) != ""
 	v.Form.Members = len(v.Config.Limits.Teams) > 0
+	if v.HasApp && v.usesCodex() {
+		status, _ := p.Patient.LoginStatus(ctx, v.Config) // the checks report a login that cannot be read
+		v.HasLogin = status.SignedIn && status.Rejection == nil
+	}
 	return v
 }
 
@@ -154,7 +164,7 @@ func (p *pages) show(w http.ResponseWriter, r *http.Request) error {
 		http.Redirect(w, r, Path, http.StatusSeeOther)
 		return nil
 	}
-	v := p.view()
+	v := p.view(r.Context())
 	if v.Progress.Repos, err = p.Fleet.List(r.Context()); err != nil {
 		return err
 	}
@@ -175,7 +185,7 @@ func (p *pages) install(w http.ResponseWriter, r *http.Request) error {
 
 func (p *pages) replaceKey(w http.ResponseWriter, r *http.Request) error {
 	const longest = 4096
-	v, key := p.view(), strings.TrimSpace(r.PostFormValue("key"))
+	v, key := p.view(r.Context()), strings.TrimSpace(r.PostFormValue("key"))
 	switch {
 	case v.KeyIsFixed:
 		return auth.Refuse(http.StatusConflict, "%s is set, and wins over a stored key. Change or unset it, and restart.", v.KeyVariable)

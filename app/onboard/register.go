@@ -22,7 +22,7 @@ const flowLife = time.Hour
 
 // review checks the form, and shows what GitHub will be asked for.
 func (p *pages) review(w http.ResponseWriter, r *http.Request) error {
-	v := p.view()
+	v := p.view(r.Context())
 	if v.HasApp {
 		return auth.Refuse(http.StatusConflict, "This server already has an App.")
 	}

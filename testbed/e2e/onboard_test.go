@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
 	"github.com/moltenhub-app/moltenhub/testbed/model"
@@ -160,5 +161,15 @@ func TestSetUpPageYieldsToTheEnvironment(t *testing.T) {
 	admin := s.surfer().visit("/setup?token="+s.AdminToken, nil)
 	admin.sees(http.StatusOK, "The key comes from <code>OPENAI_API_KEY</code>")
 	admin.visit("/setup/key", url.Values{"key": {"dummy-other"}}).sees(http.StatusConflict, "OPENAI_API_KEY is set")
+	admin.visit("/setup/checks", url.Values{"live": {"1"}}).sees(http.StatusOK, "it answered")
+}
+
+func TestSetUpPageTakesALoginForAKey(t *testing.T) {
+	s := begin(t, scene{script: model.Always(model.Say("ready")), env: []string{"OPENAI_API_KEY="}, noServer: true})
+	s.importLogin(time.Hour)
+	s.start()
+	admin := s.surfer().visit("/setup?token="+s.AdminToken, nil)
+	admin.sees(http.StatusOK, "no key is needed")
+	lacks(t, "the page", admin.page, "Save the key")
 	admin.visit("/setup/checks", url.Values{"live": {"1"}}).sees(http.StatusOK, "it answered")
 }
