@@ -69,6 +69,19 @@ func (r *run) admit(ctx context.Context) error {
 	})
 }
 
+// RequireTeam refuses a person whom the operator's teams keep from giving a task orders.
+func (r *Runner) RequireTeam(ctx context.Context, t *task.Task, login string) error {
+	if len(r.opts.Limits.Teams) == 0 {
+		return nil
+	}
+	for _, target := range t.Targets {
+		if err := r.github(target).RequireTeam(ctx, r.opts.Limits.Teams, login); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // withinSize returns a context that ends when a site outgrows the cap.
 func (r *run) withinSize(ctx context.Context, s site) (_ context.Context, stop func()) {
 	return s.Within(ctx, int64(r.opts.Limits.WorkspaceSize), r.opts.Limits.WorkspaceTooLarge())

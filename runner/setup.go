@@ -221,6 +221,8 @@ func (r *run) fill(ctx context.Context, log setup.Transcript, s *site, plan setu
 // carryOut runs a plan in the checkout that s is focused on, and returns the
 // hosts that answered.
 func (r *run) carryOut(ctx context.Context, log setup.Transcript, s site, plan setup.Plan, draft *cache.Draft) (_ setup.Outcome, used []string, err error) {
+	ctx, stop := r.withinSize(ctx, s)
+	defer stop()
 	outcome, err := plan.Run(ctx, func(ctx context.Context, step setup.Step, out io.Writer) (code int, err error) {
 		for {
 			jail := r.jail(s, nil)

@@ -13,6 +13,7 @@ import (
 	"github.com/rs/xid"
 
 	"github.com/moltenhub-app/moltenhub/app/auth"
+	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 )
@@ -126,12 +127,26 @@ func absent(err error) error {
 	return err
 }
 
-var errReadOnly = auth.Refuse(http.StatusForbidden, "This needs write access to the task's repositories.")
+// permit holds a person to the rules for a command on GitHub.
+func (t Task) permit(ctx context.Context) error {
+	viewer := auth.ViewerOf(ctx)
+	switch {
+	case viewer.Admin:
+		return nil
+	case !t.Writable:
+		return auth.Refuse(http.StatusForbidden, "This needs write access to the task's repositories.")
+	}
+	err := t.board.runner.RequireTeam(ctx, t.Task, viewer.Login)
+	if refused, ok := errors.AsType[*failure.Error](err); ok && refused.Kind == failure.User {
+		return auth.Refuse(http.StatusForbidden, "%s %s", refused.Cause, refused.Next)
+	}
+	return err
+}
 
 // Stop ends the task. One that has ended is left as it is.
 func (t Task) Stop(ctx context.Context) error {
-	if !t.Writable {
-		return errReadOnly
+	if err := t.permit(ctx); err != nil {
+		return err
 	}
 	_, err := t.board.runner.Stop(ctx, task.Selector{ID: t.ID}, "Stopped by "+auth.ViewerOf(ctx).Name()+".")
 	return err
@@ -139,8 +154,8 @@ func (t Task) Stop(ctx context.Context) error {
 
 // Retry takes the task up where it failed or was stopped.
 func (t Task) Retry(ctx context.Context) error {
-	if !t.Writable {
-		return errReadOnly
+	if err := t.permit(ctx); err != nil {
+		return err
 	}
 	order := task.Order{Key: "board/" + rand.Text(), Requester: auth.ViewerOf(ctx).Login, At: time.Now()}
 	_, err := t.board.runner.Retry(ctx, task.Selector{ID: t.ID}, order)

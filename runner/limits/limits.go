@@ -87,9 +87,9 @@ func (c *Config) DiffTooLarge() error {
 	return reached(fmt.Sprintf("The change is larger than %s, so it was not pushed. The work is kept.", c.DiffSize), "diff_size", "Ask")
 }
 
-// WorkspaceTooLarge is the failure of an agent whose files are over the cap.
+// WorkspaceTooLarge is the failure of a jail whose files are over the cap.
 func (c *Config) WorkspaceTooLarge() error {
-	return reached(fmt.Sprintf("The workspace grew past %s, so the agent was stopped. The work is kept.", c.WorkspaceSize), "workspace_size", "Ask")
+	return reached(fmt.Sprintf("The workspace grew past %s, so what ran there was stopped. The work is kept.", c.WorkspaceSize), "workspace_size", "Ask")
 }
 
 // reached words a limit. ask begins the advice, and ends in that verb.

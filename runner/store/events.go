@@ -48,6 +48,11 @@ func (r Reader) CountEvents(ctx context.Context, taskID string, kind EventKind) 
 	return value[int](ctx, r, "events", `SELECT COUNT(*) FROM events WHERE task_id = $1 AND kind = $2`, taskID, string(kind))
 }
 
+// TranscriptSize returns the bytes of a task's events, with an overhead for each.
+func (r Reader) TranscriptSize(ctx context.Context, taskID string, overhead int64) (uint64, error) {
+	return value[uint64](ctx, r, "events", `SELECT COALESCE(SUM(OCTET_LENGTH(text)), 0) + COUNT(*) * $2 FROM events WHERE task_id = $1`, taskID, overhead)
+}
+
 // AddEvents appends to a task's transcript, numbering the events as it goes.
 func (tx Tx) AddEvents(ctx context.Context, taskID string, events []Event) error {
 	for _, e := range events {

@@ -182,3 +182,12 @@ func TestPruneTakesOnlyTasksThatEndedLongAgo(t *testing.T) {
 		}
 	})
 }
+
+func TestTranscriptSizeIsInBytes(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, f fixture) {
+		ctx := t.Context()
+		reads(t, uint64(0))(f.TranscriptSize(ctx, "a", 10))
+		f.write(func(tx store.Tx) error { return tx.AddEvents(ctx, "a", []store.Event{{Text: "é"}, {}}) })
+		reads(t, uint64(22))(f.TranscriptSize(ctx, "a", 10))
+	})
+}

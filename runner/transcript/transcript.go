@@ -35,7 +35,7 @@ type Options struct {
 	Store  *store.Store
 	TaskID string
 	Redact func(string) string
-	// Limit is the most bytes that the Writer records.
+	// Limit is the most bytes of the transcript, with what it held when the Writer was opened.
 	Limit uint64
 }
 
@@ -59,10 +59,11 @@ func (w *Writer) Close() {
 }
 
 func (w *Writer) drain(ctx context.Context, opts Options) {
-	var (
-		used  uint64
-		batch []store.Event
-	)
+	used, err := opts.Store.TranscriptSize(ctx, opts.TaskID, eventCost)
+	if err != nil {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("the transcript may outgrow its limit")
+	}
+	var batch []store.Event
 	for event := range w.events {
 		if used > opts.Limit {
 			continue

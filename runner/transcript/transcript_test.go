@@ -18,6 +18,12 @@ const secret = "correct-horse-battery"
 // record returns what is kept of some texts, which come after the context has ended.
 func record(t *testing.T, limit uint64, texts ...string) []store.Event {
 	t.Helper()
+	return recordRuns(t, limit, texts)
+}
+
+// recordRuns is record with a Writer for each list of texts.
+func recordRuns(t *testing.T, limit uint64, runs ...[]string) []store.Event {
+	t.Helper()
 	t.Parallel()
 	s := store.New(databases.Open(t, ""))
 	err := s.Write(t.Context(), func(tx store.Tx) error {
@@ -28,11 +34,13 @@ func record(t *testing.T, limit uint64, texts ...string) []store.Event {
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	w := transcript.Open(ctx, transcript.Options{Store: s, TaskID: "a", Limit: limit, Redact: strings.NewReplacer(secret, "***").Replace})
-	for _, text := range texts {
-		w.Add(store.Output, text, 0)
+	for _, texts := range runs {
+		w := transcript.Open(ctx, transcript.Options{Store: s, TaskID: "a", Limit: limit, Redact: strings.NewReplacer(secret, "***").Replace})
+		for _, text := range texts {
+			w.Add(store.Output, text, 0)
+		}
+		w.Close()
 	}
-	w.Close()
 	events, err := s.Events(t.Context(), "a", 0, store.All)
 	if err != nil || len(events) == 0 {
 		t.Fatalf("got %d events and %v", len(events), err)
@@ -67,5 +75,13 @@ func TestEvenEmptyEventsReachTheLimit(t *testing.T) {
 	events := record(t, 1<<10, make([]string, 5000)...)
 	if last := events[len(events)-1]; len(events) > 20 || last.Kind != store.Notice || !strings.Contains(last.Text, "1.0 KiB") {
 		t.Errorf("got %d events that end in %+v, want a few and a notice", len(events), last)
+	}
+}
+
+func TestLimitHoldsForAllRunsOfATask(t *testing.T) {
+	run := []string{strings.Repeat("é", 200)}
+	events := recordRuns(t, 1<<10, run, run, run, run, run)
+	if len(events) != 3 || events[1].Text != run[0] || events[2].Kind != store.Notice {
+		t.Errorf("got %+v, want two texts and a notice", events)
 	}
 }

@@ -188,3 +188,27 @@ func TestSizeCapsKeepTheWork(t *testing.T) {
 	equal(t, "numbers.txt is pushed", slices.Contains(s.repo.Paths(pull.Branch), "numbers.txt"), true)
 	equal(t, "turns", len(s.turns()), 2)
 }
+
+func TestWorkspaceCapStopsSetUp(t *testing.T) {
+	s := begin(t, scene{settings: "setup: [{run: 'head -c 9000000 /dev/zero > ballast; sleep 600'}]\n", config: "limits: {workspace_size: 8MiB}"})
+	s.command("/agent fix this")
+	contains(t, "the status comment", s.awaitEnd(s.issue, 1), "**Failed.**", "grew past 8.0 MiB", "`limits.workspace_size`")
+	equal(t, "model calls", len(s.Model.Requests()), 0)
+}
+
+func TestTeamsHoldOnTheDashboard(t *testing.T) {
+	s := begin(t, scene{
+		config: "server: {public_url: '" + studioHome + "'}\nlimits: {paused: true, teams: [core]}",
+		env:    []string{"GITHUB_OAUTH_CLIENT_ID=" + fakegithub.ClientID, "GITHUB_OAUTH_CLIENT_SECRET=" + fakegithub.ClientSecret},
+		github: fakegithub.Options{Permissions: map[string]string{"members": "read"}},
+	})
+	s.GitHub.Join(s.GitHub.Team("core"), s.maintainer)
+	s.command("/agent fix this")
+	s.awaitComment(s.issue, "`limits.paused`")
+	colleague, member := s.signInToStudio(s.repo.Collaborator("colleague", fakegithub.Write)), s.signInToStudio(s.maintainer)
+	for _, action := range []string{"/stop", "/retry"} {
+		path := "/api/tasks/" + s.tasks()[0].ID + action
+		colleague.expect(path, "{}", http.StatusForbidden, "limits.teams")
+		member.expect(path, "{}", http.StatusOK)
+	}
+}
