@@ -74,7 +74,7 @@ func (s *story) pathWithGitAlone() string {
 }
 
 func TestDoctor(t *testing.T) {
-	s := begin(t, scene{script: model.Always(model.Say("ready"))})
+	s := begin(t, scene{database: onSQLite, script: model.Always(model.Say("ready"))})
 	got := s.invoke(nil, "doctor")
 	got.expect(0, "in use by a server", "ok    sandbox", "acting as moltenhub[bot]")
 	equal(t, "model calls without --live", len(s.Model.Requests()), 0)
