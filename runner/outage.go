@@ -12,6 +12,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/status"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
+	"github.com/moltenhub-app/moltenhub/runner/workspace"
 )
 
 const (
@@ -51,10 +52,15 @@ func (r *run) recovers(ctx context.Context, err error) bool {
 }
 
 // diagnose classifies the failure of a step. A server waits for room on its
-// disk, as ending tasks make some. Someone at a terminal is told at once.
+// disk, as ending tasks make some, and repeats a step whose objects went with a
+// corrupt mirror. Someone at a terminal is told at once.
 func (r *run) diagnose(err error) *failure.Error {
-	if r.task.Source != task.FromCLI && r.opts.Workspaces.OutOfRoom(err) {
+	switch {
+	case r.task.Source == task.FromCLI:
+	case r.opts.Workspaces.OutOfRoom(err):
 		return failure.Wrap(err, failure.Transient, "The server's disk is too full.", "Ask the operator to free some space, then retry.")
+	case failure.Is(err, failure.Infrastructure) && workspace.Damaged(err):
+		return failure.Wrap(err, failure.Transient, "The server's copy of the repository was damaged.", "Ask the operator to check the server's disk, then retry.")
 	}
 	return failure.Of(err)
 }

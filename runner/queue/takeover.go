@@ -19,8 +19,15 @@ const (
 // takeOver gives new epochs to the keys whose jobs meet the condition.
 func (q *Queue) takeOver(ctx context.Context, condition string, args ...any) error {
 	return q.db.Write(ctx, func(tx *database.Tx) error {
-		taken, err := q.dispatchAll(ctx, tx, resumed,
-			`SELECT key, lane FROM river_job JOIN queue_keys ON epoch = id WHERE `+condition+` ORDER BY id`, args...)
+		query := `SELECT key, lane FROM river_job JOIN queue_keys ON epoch = id WHERE ` + condition + ` ORDER BY id`
+		if q.db.Shared() {
+			// A serializable transaction over both tables would keep losing to busy workers.
+			if _, err := tx.ExecContext(ctx, `SET TRANSACTION ISOLATION LEVEL READ COMMITTED`); err != nil {
+				return err
+			}
+			query += ` FOR UPDATE SKIP LOCKED`
+		}
+		taken, err := q.dispatchAll(ctx, tx, resumed, query, args...)
 		if err != nil {
 			return err
 		}
@@ -29,7 +36,7 @@ func (q *Queue) takeOver(ctx context.Context, condition string, args ...any) err
 				zerolog.Ctx(ctx).Info().Str("key", e.key).Msg("Took over work that another process left unfinished")
 			}
 		})
-		_, err = tx.ExecContext(ctx, `DELETE FROM river_job WHERE `+condition, args...)
+		_, err = tx.ExecContext(ctx, `DELETE FROM river_job WHERE `+condition+` AND NOT EXISTS (SELECT 1 FROM queue_keys WHERE epoch = river_job.id)`, args...)
 		return err
 	})
 }

@@ -112,6 +112,7 @@ func (r *Mirror) use(ctx context.Context, needs []string, op func() error) error
 	if repairErr := r.repair(ctx); repairErr != nil {
 		return errors.Join(err, repairErr)
 	}
+	r.refill(ctx)
 	// Also when the mirror was sound: another task may have just rebuilt it.
 	return r.shared(ctx, attempt)
 }

@@ -82,7 +82,7 @@ func (r *Mirror) Push(ctx context.Context, sha, branch, expected string) error {
 		push := r.git("push", "--porcelain", "--no-verify", "--no-signed", "--no-follow-tags", "--recurse-submodules=no",
 			"--force-with-lease="+ref+":"+expected)
 		push.Config = []string{fmt.Sprintf("push.negotiate=%t", expected == "" && r.stale())}
-		if _, err = r.call(ctx, Write, push, sha+":"+ref); git.SuggestsDamage(err) {
+		if _, err = r.call(ctx, Write, push, sha+":"+ref); git.ShowsDamage(err) {
 			return err
 		}
 		refusal = err

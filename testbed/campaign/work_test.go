@@ -176,7 +176,9 @@ func (c *campaign) script(turn model.Turn) []model.Step {
 	case change:
 		steps = edit("echo sound > " + name)
 	case repair:
-		steps = edit(fmt.Sprintf(`committed=$(git ls-tree HEAD %[1]s) && if [ -n "$committed" ]; then echo sound; else echo broken; fi > %[1]s`, name))
+		if steps = edit("echo broken > " + name); strings.Contains(turn.Transcript, name+":broken") { // as CI's log has it
+			steps = edit("echo sound > " + name)
+		}
 	case followUp:
 		steps = edit("echo sound > " + name + ".more")
 	case ask:

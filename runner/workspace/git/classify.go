@@ -76,13 +76,19 @@ var remoteRules = []rule{
 		"The git remote could not be reached, or broke off.", "Retry in a few minutes."},
 }
 
-var damage = words(`corrupt|is empty$|too small|bad (object|tree|config|ref)|broken|inflate|does not match index|unable to (read|unpack|parse)|could not (read|parse) [0-9a-f]{40}|invalid object|missing (blob|tree|commit|object)|not a git repository: |unresolved deltas|did not send all necessary|non-monotonic|wrong index|not a GIT packfile`)
+var damage = words(`corrupt|is empty$|too small|bad (object|tree|config|ref)|broken|inflate|does not match index|unable to (read|unpack|parse)|could not (read|parse) [0-9a-f]{40}|invalid object|missing (blob|tree|commit|object)|not a git repository: |requires a git repository|unresolved deltas|did not send all necessary|non-monotonic|wrong index|not a GIT packfile`)
 
-// SuggestsDamage reports whether err could come from a corrupt repository.
-func SuggestsDamage(err error) bool {
+var errUnexplained = errors.New("no known cause")
+
+// ShowsDamage reports whether git's own words in err tell of a corrupt repository.
+func ShowsDamage(err error) bool {
 	failed, ok := errors.AsType[*Error](err)
 	return ok && damage.MatchString(failed.Stderr)
 }
+
+// SuggestsDamage reports whether err could come from a corrupt repository. Git
+// has too many words for that to list, so any unexplained fetch or push could.
+func SuggestsDamage(err error) bool { return ShowsDamage(err) || errors.Is(err, errUnexplained) }
 
 // Classify gives a failed local call its kind, if it is a known one.
 func Classify(failed *Error) error {
@@ -98,7 +104,7 @@ func classifyRemote(failed *Error) error {
 			return known
 		}
 	}
-	return failure.Wrap(failed, failure.Infrastructure, "Git could not "+failed.Verb+".", "Ask the operator to look up git's message in the server's log.")
+	return failure.Wrap(errors.Join(errUnexplained, failed), failure.Infrastructure, "Git could not "+failed.Verb+".", "Ask the operator to look up git's message in the server's log.")
 }
 
 func match(rules []rule, failed *Error) error {
