@@ -16,6 +16,8 @@ import (
 	"github.com/moltenhub-app/moltenhub/app/config"
 	"github.com/moltenhub-app/moltenhub/app/hub/initfile"
 	"github.com/moltenhub-app/moltenhub/app/textfile"
+	"github.com/moltenhub-app/moltenhub/sandbox/gateway/augment"
+	"github.com/moltenhub-app/moltenhub/sandbox/gateway/openai"
 )
 
 type hubCommand struct {
@@ -100,20 +102,24 @@ func readInit(cfg *config.Config, named string) (file initfile.File, err error) 
 	if err != nil {
 		return file, fmt.Errorf("%s: %w", path, err)
 	}
-	if strings.TrimSpace(os.Getenv("HARNESS_AGENT_HARNESS")) == "" {
+	if variable("HARNESS_AGENT_HARNESS") == "" {
 		cfg.Agent.Harness = cmp.Or(strings.ToLower(strings.TrimSpace(file.AgentHarness)), cfg.Agent.Harness)
 	}
-	if strings.TrimSpace(os.Getenv("HARNESS_AGENT_COMMAND")) == "" && file.AgentCommand != file.AgentHarness {
+	if variable("HARNESS_AGENT_COMMAND") == "" && file.AgentCommand != file.AgentHarness {
 		cfg.Agent.Command = cmp.Or(strings.TrimSpace(file.AgentCommand), cfg.Agent.Command)
 	}
 	cfg.LogLevel, cfg.GitHubToken = cmp.Or(file.LogLevel, cfg.LogLevel), cmp.Or(cfg.GitHubToken, file.GitHubToken)
-	cfg.OpenAI.APIKey, cfg.Augment.APIKey = cmp.Or(cfg.OpenAI.APIKey, file.OpenAIKey), cmp.Or(cfg.Augment.APIKey, file.AugmentSession)
+	// The settings may hold a key from the set-up page, which gives way to the file's.
+	cfg.OpenAI.APIKey = cmp.Or(variable(openai.KeyVariable), file.OpenAIKey, cfg.OpenAI.APIKey)
+	cfg.Augment.APIKey = cmp.Or(variable(augment.SessionVariable), file.AugmentSession, cfg.Augment.APIKey)
 	return file, nil
 }
 
+func variable(name string) string { return strings.TrimSpace(os.Getenv(name)) }
+
 // placeUI moves the port that serves the dashboard.
 func (c *hubCommand) placeUI(cfg *config.Config) error {
-	address := strings.TrimSpace(os.Getenv("HARNESS_HUB_UI_LISTEN"))
+	address := variable("HARNESS_HUB_UI_LISTEN")
 	if c.UIListen != nil {
 		address = *c.UIListen
 	}

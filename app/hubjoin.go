@@ -122,25 +122,27 @@ func withoutHub(cause error, door *door) error {
 	return exitError{fmt.Errorf("neither a hub nor a dashboard: %w, and --ui-listen is empty; set MOLTEN_HUB_TOKEN to a new token", cause), code}
 }
 
-// resolveForHub keeps a sender to the accounts that may use this server.
-// Anyone can install a public App.
 func (p *parts) resolveForHub(ctx context.Context, file taskfile.File, caller taskfile.Caller) (task.Request, error) {
 	if p.GitHub == nil {
 		return task.Request{}, errNoGitHub
 	}
-	req, err := p.resolver().Request(ctx, file, caller)
-	if err != nil || !p.config.HasApp() {
-		return req, err
+	caller.Admit = p.admitAccount
+	return p.resolver().Request(ctx, file, caller)
+}
+
+// admitAccount keeps a request to the accounts that may use this server.
+// Anyone can install a public App.
+func (p *parts) admitAccount(ctx context.Context, repo task.Repo, lookup error) error {
+	if lookup != nil || !p.config.HasApp() {
+		return lookup
 	}
 	app, err := p.GitHub.Identity(ctx)
 	if err != nil {
-		return req, err
+		return err
 	}
 	accounts := append([]string{app.Owner}, p.config.Accounts...)
-	for _, target := range req.Targets {
-		if !slices.ContainsFunc(accounts, func(account string) bool { return strings.EqualFold(account, target.GitHub.Owner) }) {
-			return req, failure.New(failure.User, target.GitHub.Owner+" may not use this server.", "Its operator can add it to `accounts`.")
-		}
+	if !slices.ContainsFunc(accounts, func(account string) bool { return strings.EqualFold(account, repo.Owner) }) {
+		return failure.New(failure.User, repo.Owner+" may not use this server.", "Its operator can add it to `accounts`.")
 	}
-	return req, nil
+	return nil
 }

@@ -21,6 +21,6 @@ func (p *parts) watchReviews(ctx context.Context) {
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("review requests are not watched")
 		return
 	}
-	watcher := reviewwatch.Watcher{Config: cfg.ReviewWatch, User: user, Resolver: p.resolver(), Runner: p.runner}
+	watcher := reviewwatch.Watcher{Config: cfg.ReviewWatch, User: user, Resolver: p.resolver(), Admit: p.admitAccount, Runner: p.runner}
 	p.node().repeatInTurn(ctx, "look for review requests", cfg.ReviewWatch.Poll, watcher.Pass)
 }

@@ -68,7 +68,9 @@ type Watcher struct {
 	// Resolver's client, which may be the App.
 	User     *github.Client
 	Resolver taskfile.Resolver
-	Runner   Runner
+	// Admit refuses the repositories that the server does not serve.
+	Admit  func(ctx context.Context, repo task.Repo, lookup error) error
+	Runner Runner
 }
 
 // Pass queues a review of each head that has not had one. Reading a pull request
@@ -94,7 +96,7 @@ func (w Watcher) queue(ctx context.Context, pullURL string) error {
 	req, err := w.Resolver.Request(ctx, taskfile.File{LibraryTaskName: "code-review", Review: &taskfile.Review{
 		PRURL: pullURL, RequestedReviewer: me.Login, RequireRequestedReviewer: true,
 		Writeback: w.Writeback, AutoMerge: &w.AutoMerge, MergeMethod: w.MergeMethod,
-	}}, taskfile.Caller{Source: task.FromWatch, Login: me.Login})
+	}}, taskfile.Caller{Source: task.FromWatch, Login: me.Login, Admit: w.Admit})
 	if err != nil {
 		return err
 	}

@@ -58,6 +58,7 @@ func onlyForHub(member hujson.ObjectMember) bool {
 	return slices.Contains([]string{
 		"base_url", "baseUrl", "bind_token", "agent_token", "token", "session_key", "sessionKey", "timeoutMs",
 		"agent_harness", "agent_command", "profile", "dispatcher", "review_watch", "github_token", "openai_api_key",
+		"augment_session_auth", "handle", "log_level", "timeout_ms",
 	}, member.Name.Value.(hujson.Literal).String())
 }
 

@@ -22,6 +22,7 @@ func TestFilesChooseTheCommand(t *testing.T) {
 		"init":                {init: hub, want: "hub --init init.json"},
 		"saved hub settings":  {config: hub, init: hub, want: "hub --init config.json"},
 		"written on Windows":  {config: "\ufeff// hub\r\n" + hub + "\r\n// end", want: "hub --init config.json"},
+		"only Auggie's login": {config: `{"augment_session_auth": "{}"}`, want: "hub --init config.json"},
 		"token":               {token: true, want: "hub"},
 		"token and task":      {token: true, config: task, want: "hub"},
 		"token and init":      {token: true, init: hub, want: "hub --init init.json"},

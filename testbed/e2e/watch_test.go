@@ -27,3 +27,18 @@ func TestReviewWatch(t *testing.T) {
 	s.await("a review of the new head", func() bool { return len(pull.BotReviews()) == 2 })
 	equal(t, "the tasks' source", fmt.Sprint(s.tasks()[0].Source), "watch")
 }
+
+func TestReviewWatchWithoutAnApp(t *testing.T) {
+	s := begin(t, scene{noServer: true, env: withoutApp(), settings: noGrace, script: model.Always(reports(nthFault(1))...)})
+	watched := s.repo.Collaborator("watched", fakegithub.Write)
+	pull := s.proposal()
+	pull.RequestReview(s.maintainer, watched)
+	s.AddEnv("GH_TOKEN=" + s.GitHub.PersonalToken(watched))
+	s.must(s.StartAs(t.Context(), "hub"))
+
+	s.until("the review's end", func() bool { tasks := s.tasks(); return len(tasks) == 1 && tasks[0].Status.Ended() })
+	equal(t, "the task's status", fmt.Sprint(s.tasks()[0].Status), "done")
+	if reviews := pull.Reviews(); len(reviews) != 1 || reviews[0].Author != watched {
+		t.Errorf("got %d reviews, want one by the token's user", len(reviews))
+	}
+}
