@@ -1,7 +1,5 @@
 # Each target installs what it needs under the checkout.
 
-export CGO_ENABLED := 0
-
 TOOLS := testbed/tools
 LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
@@ -12,7 +10,7 @@ ARGS ?=
 .PHONY: build run demo test test-all lint bench agents schemas managers
 
 build:
-	go build -o bin/moltenhub .
+	CGO_ENABLED=0 go build -o bin/moltenhub .
 
 run: build agents
 	PATH="$(CURDIR)/$(TOOLS)/agents/node_modules/.bin:$$PATH" bin/moltenhub serve $(ARGS)
@@ -30,7 +28,7 @@ test-postgres: agents
 
 # The race detector is the one thing here that needs a C compiler.
 test-all: agents schemas managers
-	CGO_ENABLED=1 go test -race -tags full -timeout 60m $(ARGS) ./...
+	go test -race -tags full -timeout 60m $(ARGS) ./...
 
 lint: $(LINT)
 	go vet ./...
