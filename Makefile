@@ -4,6 +4,9 @@ TOOLS := testbed/tools
 LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
+# Stories spend much of their time waiting, so more of them than cores run at once.
+TEST := go test -parallel 4
+
 # Extra arguments, such as: make demo ARGS=-live, make bench ARGS='-bench Review'
 ARGS ?=
 
@@ -19,20 +22,21 @@ demo: agents
 	go run ./testbed/demo $(ARGS)
 
 test: agents
-	go test -timeout 15m $(ARGS) ./...
+	$(TEST) -timeout 15m $(ARGS) ./...
 
 # The end-to-end tests again, on PostgreSQL.
 .PHONY: test-postgres
 test-postgres: agents
-	E2E_DATABASE=postgres go test -timeout 20m $(ARGS) ./testbed/e2e
+	E2E_DATABASE=postgres $(TEST) -timeout 20m $(ARGS) ./testbed/e2e
 
 # The race detector is the one thing here that needs a C compiler.
 test-all: agents schemas managers
-	go test -race -tags full -timeout 60m $(ARGS) ./...
+	$(TEST) -race -tags full -timeout 60m $(ARGS) ./...
 
 lint: $(LINT)
 	go vet ./...
 	go vet -tags full,image ./...
+	go tool templ generate -check -path app
 	go run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
 	GOOS=darwin go build -o /dev/null .
 	GOOS=windows go build -o /dev/null .

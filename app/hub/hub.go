@@ -158,10 +158,10 @@ func (d *Door) hold(ctx context.Context, lease *queue.Lease) error {
 // keep stores what a delivery asks for, and begins a request that is new.
 func (d *Door) keep(ctx context.Context, lease *queue.Lease, delivery protocol.Delivery, begin func(request)) error {
 	r := newRequest(delivery.Ticket, time.Now())
-	switch {
-	case delivery.Intent == protocol.Cancel:
+	switch delivery.Intent {
+	case protocol.Cancel:
 		return d.requests.cancel(ctx, r.key)
-	case delivery.Intent == protocol.Unrelated:
+	case protocol.Unrelated:
 		r.log(ctx).Debug().Msg("dropped a message from the hub that asks for nothing")
 		return nil
 	}

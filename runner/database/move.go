@@ -1,6 +1,7 @@
 package database
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -138,7 +139,7 @@ func (db *DB) copyTable(ctx context.Context, to *sql.Conn, table string) (copied
 		copied, err = conn.(connection).Conn.Conn().CopyFrom(ctx, pgx.Identifier{table}, names, pgx.CopyFromFunc(next))
 		return err
 	})
-	return copied, err
+	return copied, cmp.Or(err, rows.Err())
 }
 
 // cellFor returns a place for a value of a column's declared type. SQLite

@@ -75,7 +75,7 @@ func TestUnfinishedWriteLeavesNothing(t *testing.T) {
 		for name, end := range map[string]func(context.CancelCauseFunc) error{
 			"error":  func(context.CancelCauseFunc) error { return reason },
 			"panic":  func(context.CancelCauseFunc) error { panic(reason) },
-			"cancel": func(cancel context.CancelCauseFunc) error { cancel(reason); return nil }, //nolint:unparam // the table fixes the signature
+			"cancel": func(cancel context.CancelCauseFunc) error { cancel(reason); return nil },
 		} {
 			ctx, cancel := context.WithCancelCause(t.Context())
 			var err error

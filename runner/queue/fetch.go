@@ -55,7 +55,7 @@ func (f fetcher) JobGetAvailable(ctx context.Context, params *riverdriver.JobGet
 			break
 		}
 	}
-	return taken, nil
+	return taken, nil //nolint:nilerr // the next fetch meets the error again, with nothing taken
 }
 
 // promote moves the job whose turn it is to the front of a lane.

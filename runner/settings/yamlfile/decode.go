@@ -96,7 +96,7 @@ func (d *decoder) section(node *yaml.Node, key string, into reflect.Value) error
 		}
 		return d.value(value, inner, field)
 	})
-	if normalizer, ok := into.Addr().Interface().(Normalizer); ok && err == nil {
+	if normalizer, ok := reflect.TypeAssert[Normalizer](into.Addr()); ok && err == nil {
 		return d.custom(normalizer.Normalize(), key)
 	}
 	return err
@@ -263,6 +263,6 @@ func suggest(name string, known map[string]reflect.Value) string {
 }
 
 func isCustom(value reflect.Value) bool {
-	_, ok := value.Addr().Interface().(yaml.Unmarshaler)
+	_, ok := reflect.TypeAssert[yaml.Unmarshaler](value.Addr())
 	return ok
 }
