@@ -6,9 +6,9 @@
 // after every move, so everything a later step needs is in this package's
 // types or in an artifact stored beside them.
 //
-//	change:     prepare → agent → save → verify ⇄ repair
-//	                                     verify → publish → checks ⇄ repair
-//	                                               checks → review → agent → assess → post ⇄ repair
+//	change:     prepare → agent → save → guard → verify → publish → checks
+//	            checks → review → agent → assess → post → merge
+//	            guard, verify, checks and post may lead to repair → agent
 //	review:     prepare → (review → agent → assess)… → post
 //	ask, plan:  prepare → agent
 package task
