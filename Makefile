@@ -29,19 +29,24 @@ test: agents
 test-postgres: agents
 	E2E_DATABASE=postgres $(TEST) -timeout 20m $(ARGS) ./testbed/e2e
 
+# The fault campaign; ARGS=-long for its full length.
+.PHONY: campaign
+campaign: agents
+	CGO_ENABLED=0 go test -tags campaign -count=1 -v -timeout 60m ./testbed/campaign $(ARGS)
+
 # The race detector is the one thing here that needs a C compiler.
 test-all: agents schemas managers
 	$(TEST) -race -tags full -timeout 60m $(ARGS) ./...
 
 lint: $(LINT)
 	go vet ./...
-	go vet -tags full,image ./...
+	go vet -tags full,image,campaign ./...
 	go tool templ generate -check -path app
 	go run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
 	GOOS=darwin go build -o /dev/null .
 	GOOS=windows go build -o /dev/null .
 	$(LINT) run
-	$(LINT) run --build-tags full
+	$(LINT) run --build-tags full,image,campaign
 
 # Needs Docker Compose, actionlint and ShellCheck.
 .PHONY: lint-deploy test-image

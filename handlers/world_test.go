@@ -21,10 +21,12 @@ import (
 	"github.com/moltenhub-app/moltenhub/handlers"
 	"github.com/moltenhub-app/moltenhub/handlers/inbox"
 	"github.com/moltenhub-app/moltenhub/runner/database"
+	"github.com/moltenhub-app/moltenhub/runner/fleet"
 	"github.com/moltenhub-app/moltenhub/runner/github"
 	"github.com/moltenhub-app/moltenhub/runner/library"
 	"github.com/moltenhub-app/moltenhub/runner/queue"
 	"github.com/moltenhub-app/moltenhub/runner/settings"
+	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 	"github.com/moltenhub-app/moltenhub/testbed/databases"
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
@@ -55,6 +57,7 @@ func newWorld(t testing.TB, accounts ...string) *world {
 	w.github = must(github.NewApp(config))
 	w.handlers = must(handlers.New(handlers.Options{
 		Library: must(library.Load("")),
+		Fleet:   &fleet.Keeper{DB: w.db, Store: store.New(w.db), GitHub: w.github, Runner: w.runner, Accounts: accounts},
 
 		Secret: gh.WebhookSecret, DB: w.db, GitHub: w.github, Runner: w.runner, Accounts: accounts,
 	}))
@@ -177,6 +180,11 @@ func (r *recorder) Submit(_ context.Context, request task.Request) (receipt task
 
 func (r *recorder) Signal(_ context.Context, s task.Signal) error {
 	r.record("signal %s #%d%s", s.Kind, s.Number, s.Head)
+	return nil
+}
+
+func (r *recorder) Evict(_ context.Context, repo int64, reason string) error {
+	r.record("evict %d: %s", repo, reason)
 	return nil
 }
 

@@ -20,6 +20,8 @@ const (
 	outagePause = 500 * time.Millisecond
 	// maxOutages ends the repeats of a step whose error only looks like an outage.
 	maxOutages = 5
+	// maxRemakes ends the repeats of a step whose commit is gone for good.
+	maxRemakes = 4
 	// landingTime is how long a write that is on its way to GitHub is given to arrive.
 	landingTime = 2 * time.Second
 )
@@ -61,6 +63,9 @@ func (r *run) diagnose(err error) *failure.Error {
 		return failure.Wrap(err, failure.Transient, "The server's disk is too full.", "Ask the operator to free some space, then retry.")
 	case failure.Is(err, failure.Infrastructure) && workspace.Damaged(err):
 		return failure.Wrap(err, failure.Transient, "The server's copy of the repository was damaged.", "Ask the operator to check the server's disk, then retry.")
+	case errors.Is(err, workspace.ErrNoCommit) && r.task.Setbacks < maxRemakes:
+		// An unpushed commit goes with a mirror that is rebuilt. The step makes it again.
+		return failure.Wrap(err, failure.Transient, "A commit is missing from the server's copy of the repository.", "Use `/agent retry`.")
 	}
 	return failure.Of(err)
 }

@@ -16,6 +16,10 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/workspace/git"
 )
 
+// ErrNoCommit is in the chain of a failure over a commit that neither the
+// mirror nor the remote has.
+var ErrNoCommit = git.ErrNoCommit
+
 // Access is what a token must allow.
 type Access int
 

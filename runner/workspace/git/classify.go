@@ -10,6 +10,7 @@ import (
 // Reasons that callers act on. They are found with errors.Is.
 var (
 	ErrMoved     = errors.New("the branch is not where it was expected")
+	ErrNoCommit  = errors.New("the remote does not have the commit")
 	ErrWorkflow  = errors.New("the push changes a workflow file")
 	ErrUnsigned  = errors.New("the branch requires signed commits")
 	ErrProtected = errors.New("the branch is protected")
@@ -66,7 +67,7 @@ var remoteRules = []rule{
 		"The remote's ssh host key is not trusted.", "Connect to it once with ssh to check and accept the key, then retry."},
 	{words(`repository .*not found|does not appear to be a git repository|(error:|HTTP) (404|30\d)|is this a git repository|transport '.*' not allowed|strange (host|path)name|protocol '.*' is not supported`), nil, failure.User,
 		"The repository was not found.", "Check its address and that the App or key has access to it."},
-	{words(`not our ref|unadvertised object`), nil, failure.User,
+	{words(`not our ref|unadvertised object`), ErrNoCommit, failure.User,
 		"The remote no longer has a commit that this task needs.", "Start the task again from the current branch."},
 	{words(`mismatched algorithms`), nil, failure.User,
 		"The repository uses SHA-256 object names, which are not supported.", "Use a SHA-1 repository."},
