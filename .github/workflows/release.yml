@@ -8,7 +8,7 @@ permissions: {}
 
 env:
   VERSION: ${{ github.ref_name }}
-  REGISTRY: ghcr.io
+  REGISTRY: ${{ vars.IMAGE_REGISTRY }}
 
 jobs:
   ci:
