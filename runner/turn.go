@@ -64,9 +64,14 @@ func (r *run) converse(ctx context.Context, s site, survived bool) (string, erro
 	}
 	outcome, err := r.runAgent(ctx, s, job)
 	if errors.Is(err, agent.ErrNoConversation) {
+		author := t.Author
 		t.Turn.Conversation, t.Author = "", task.Author{}
 		if job, err = r.job(ctx, s, survived); err == nil {
 			outcome, err = r.runAgent(ctx, s, job)
+		}
+		// If a new conversation cannot begin either, as on a full disk, the old one was not at fault.
+		if err != nil && t.Author.Conversation == "" {
+			t.Author = author
 		}
 	}
 	for err == nil {
@@ -113,6 +118,9 @@ func (r *run) job(ctx context.Context, s site, survived bool) (agent.Job, error)
 	}
 	if turn.Conversation != "" && turn.Conversation == job.Resume.ID {
 		job.Prompt = prompt.Continue(job.Prompt)
+	}
+	if job.Resume.ID == "" && turn.Purpose.Edits() && turn.Purpose != task.Implement {
+		job.Prompt = prompt.Recap(t.Orders[:t.Heard]) + job.Prompt
 	}
 	if job.Resume.ID == "" || !turn.Purpose.Edits() || !t.Author.Briefed {
 		job.Prompt = texts[store.Brief] + job.Prompt

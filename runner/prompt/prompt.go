@@ -113,6 +113,10 @@ func FixChecks(failures []checks.Evidence) string { return render("checks", fail
 // FixConflicts returns the prompt that asks for a merge to be resolved.
 func FixConflicts(files []string) string { return render("conflicts", files) }
 
+// Recap returns the orders behind the work, for a repair whose author's
+// conversation has been lost.
+func Recap(orders []task.Order) string { return render("recap", orders) }
+
 // Continue returns a turn's prompt again, for a conversation that was cut off.
 // The prompt is repeated because the cut may have come before it was recorded.
 func Continue(turn string) string {

@@ -28,6 +28,7 @@ func searchIssues(c *call) reply {
 	return ok(struct {
 		Total      int    `json:"total_count"`
 		Incomplete bool   `json:"incomplete_results"`
+		Type       string `json:"search_type"`
 		Items      []item `json:"items"`
-	}{Total: len(items), Items: page(c, items)})
+	}{Total: len(items), Type: "lexical", Items: page(c, items)})
 }
