@@ -13,6 +13,9 @@ func (r *Runner) Signal(ctx context.Context, s task.Signal) error {
 	sel := task.Selector{Repo: s.Repo, Number: s.Number, Head: s.Head, Active: true}
 	switch s.Kind {
 	case task.IssueClosed:
+		if err := r.noticeMerges(ctx, sel); err != nil {
+			return err
+		}
 		_, err := r.Stop(ctx, sel, "The issue was closed.")
 		return err
 	case task.PullClosed:
@@ -31,6 +34,32 @@ func (r *Runner) Signal(ctx context.Context, s task.Signal) error {
 		_, err := r.each(ctx, sel, func(tx store.Tx, t *task.Task) error { return r.wake(ctx, tx, t) })
 		return err
 	}
+}
+
+// noticeMerges finishes the matching tasks that were only watching a pull
+// request that has been merged. A merge closes its issue, and that event can
+// come first.
+func (r *Runner) noticeMerges(ctx context.Context, sel task.Selector) error {
+	const patience = 10 * time.Second
+	tasks, err := r.store.Tasks(ctx, sel, recentTasks)
+	if err != nil {
+		return err
+	}
+	asking, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for _, t := range tasks {
+		target := t.Primary()
+		if !t.Step.Watches() || !target.HasOpenPull() {
+			continue
+		}
+		// If GitHub does not answer, the task is stopped like any other.
+		if pull, err := r.github(target).Pull(asking, target.Pull.Number); err == nil && pull.Merged {
+			if err := r.closePull(ctx, target.GitHub.ID, pull.Number, task.Merged); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // Stop ends the matching tasks at once and kills their jails. Their saved work

@@ -137,7 +137,7 @@ func TestHubRequestBecomesPullRequest(t *testing.T) {
 
 func TestHubResultSurvivesCrashes(t *testing.T) {
 	release := make(chan struct{})
-	s := beginWithHub(t, fakehub.Options{OpenSource: true}, scene{env: withoutApp(),
+	s := beginWithHub(t, fakehub.Options{OpenSource: true}, scene{database: onSQLite, env: withoutApp(),
 		script: model.Always(append([]model.Step{model.Hold(release)}, fixes()...)...)})
 	file := s.initFile()
 	s.hub.Break(fakehub.Down, "ack")
