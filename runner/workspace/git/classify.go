@@ -77,7 +77,7 @@ var remoteRules = []rule{
 		"The git remote could not be reached, or broke off.", "Retry in a few minutes."},
 }
 
-var damage = words(`corrupt|is empty$|too small|bad (object|tree|config|ref)|broken|inflate|does not match index|unable to (read|unpack|parse)|could not (read|parse) [0-9a-f]{40}|invalid object|missing (blob|tree|commit|object)|not a git repository: |requires a git repository|unresolved deltas|did not send all necessary|non-monotonic|wrong index|not a GIT packfile`)
+var damage = words(`corrupt|is empty$|too small|/objects/pack/pack-[0-9a-f]+\.|bad (object|tree|config|ref)|broken|inflate|does not match index|unable to (read|unpack|parse)|could not (read|parse) [0-9a-f]{40}|invalid object|missing (blob|tree|commit|object)|not a git repository: |requires a git repository|unresolved deltas|did not send all necessary|non-monotonic|wrong index|not a GIT packfile`)
 
 var errUnexplained = errors.New("no known cause")
 

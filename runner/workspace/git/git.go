@@ -97,6 +97,8 @@ func (c Command) Run(ctx context.Context) ([]byte, error) {
 		return nil, sink.err
 	case exited:
 		return stdout.Bytes(), Classify(&Error{Verb: c.Args[0], ExitCode: exit.ExitCode(), Stderr: string(stderr)})
+	case errors.Is(err, exec.ErrWaitDelay): // the server itself was frozen
+		return nil, failure.Wrap(err, failure.Transient, "The server was too slow to read git's answer.", "Use `/agent retry`.")
 	default:
 		return nil, fmt.Errorf("run git %s: %w", c.Args[0], err)
 	}
