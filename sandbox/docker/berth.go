@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/containerd/errdefs"
 	"github.com/gofrs/flock"
 	"github.com/moby/moby/client"
 	"github.com/rs/xid"
@@ -66,13 +65,21 @@ func (b *Berth) Close(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), removalTime)
 	defer cancel()
 	api := b.engine.api
-	// The engine would otherwise give the command time to end by itself. This fails if it has.
-	_, _ = api.ContainerKill(ctx, b.Name(), client.ContainerKillOptions{Signal: "KILL"})
-	if _, err := api.ContainerRemove(ctx, b.Name(), client.ContainerRemoveOptions{Force: true, RemoveVolumes: true}); err != nil && !errdefs.IsNotFound(err) {
+	_, err := insist(ctx, func() (client.ContainerRemoveResult, error) {
+		// The engine would otherwise give the command time to end by itself. This fails if it has.
+		_, _ = api.ContainerKill(ctx, b.Name(), client.ContainerKillOptions{Signal: "KILL"})
+		removed, err := api.ContainerRemove(ctx, b.Name(), client.ContainerRemoveOptions{Force: true, RemoveVolumes: true})
+		return removed, unlessGone(err)
+	})
+	if err != nil {
 		return fmt.Errorf("remove the container: %w", err)
 	}
 	for _, volume := range b.volumes {
-		if _, err := api.VolumeRemove(ctx, volume, client.VolumeRemoveOptions{}); err != nil && !errdefs.IsNotFound(err) {
+		_, err := insist(ctx, func() (client.VolumeRemoveResult, error) {
+			removed, err := api.VolumeRemove(ctx, volume, client.VolumeRemoveOptions{})
+			return removed, unlessGone(err)
+		})
+		if err != nil {
 			return fmt.Errorf("remove the container's volume: %w", err)
 		}
 	}
@@ -90,11 +97,15 @@ func (e *Engine) Sweep(ctx context.Context) error {
 
 func (e *Engine) orphans(ctx context.Context) ([]*Berth, error) {
 	labelled := client.Filters{}.Add("label", Label)
-	containers, err := e.api.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: labelled})
+	containers, err := insist(ctx, func() (client.ContainerListResult, error) {
+		return e.api.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: labelled})
+	})
 	if err != nil {
 		return nil, fmt.Errorf("list containers: %w", err)
 	}
-	volumes, err := e.api.VolumeList(ctx, client.VolumeListOptions{Filters: labelled})
+	volumes, err := insist(ctx, func() (client.VolumeListResult, error) {
+		return e.api.VolumeList(ctx, client.VolumeListOptions{Filters: labelled})
+	})
 	if err != nil {
 		return nil, fmt.Errorf("list volumes: %w", err)
 	}

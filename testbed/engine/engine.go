@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/moby/moby/client"
 )
 
@@ -109,12 +110,17 @@ func Start(t testing.TB) *Engine {
 // Leftovers returns the state of each of the engine's containers, and "volume" for each volume.
 func (e *Engine) Leftovers(t testing.TB) (states []string) {
 	t.Helper()
-	containers, err := e.API.ContainerList(t.Context(), client.ContainerListOptions{All: true})
+	// A listing fails if one of its entries is removed meanwhile.
+	containers, err := backoff.Retry(t.Context(), func() (client.ContainerListResult, error) {
+		return e.API.ContainerList(t.Context(), client.ContainerListOptions{All: true})
+	}, backoff.WithMaxElapsedTime(patience))
 	must(t, err)
 	for _, c := range containers.Items {
 		states = append(states, string(c.State))
 	}
-	volumes, err := e.API.VolumeList(t.Context(), client.VolumeListOptions{})
+	volumes, err := backoff.Retry(t.Context(), func() (client.VolumeListResult, error) {
+		return e.API.VolumeList(t.Context(), client.VolumeListOptions{})
+	}, backoff.WithMaxElapsedTime(patience))
 	must(t, err)
 	for range volumes.Items {
 		states = append(states, "volume")
