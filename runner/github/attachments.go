@@ -7,53 +7,17 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
-	"regexp"
 	"strings"
 
 	gh "github.com/google/go-github/v66/github"
 	"golang.org/x/net/html"
 
 	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/runner/github/rest"
 )
 
-var (
-	// uploadPath matches each form of address that GitHub has given an uploaded
-	// image. The GUID is the same in all of them.
-	uploadPath = regexp.MustCompile(`^/(?:user-attachments/assets/|[\w-]+/[\w.-]+/assets/\d+/|(?:storage/)?user/\d+/files/|\d+/\d+-)([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})(?:\.\w+)?$`)
-	// filePath matches the address of any other upload.
-	filePath = regexp.MustCompile(`^/(?:user-attachments|[\w-]+/[\w.-]+)/files/\d+/[^/]+$`)
-)
-
-// holdsUploads reports whether u is on a host where this GitHub keeps attachments.
-func (e endpoints) holdsUploads(u *url.URL) bool {
-	host := strings.ToLower(u.Host)
-	switch {
-	case u.Scheme != e.web.Scheme || u.User != nil:
-		return false
-	case e.web.Host != "github.com":
-		return host == e.web.Host || host == "media."+e.web.Host || host == "objects-origin."+e.web.Host
-	}
-	switch host {
-	case "github.com", "user-images.githubusercontent.com", "private-user-images.githubusercontent.com",
-		"github-production-user-asset-6210df.s3.amazonaws.com":
-		return true
-	}
-	return false
-}
-
-// Upload reports whether an address is that of something uploaded to this
-// GitHub. An image or a video also has an ID.
-func (r *Repo) Upload(address string) (id string, ok bool) {
-	u, err := url.Parse(address)
-	if err != nil || !r.client.urls.holdsUploads(u) {
-		return "", false
-	}
-	if match := uploadPath.FindStringSubmatch(u.Path); match != nil {
-		return match[1], true
-	}
-	return "", filePath.MatchString(u.Path)
-}
+// Upload is [site.Site.Upload] for the GitHub that has the repository.
+func (r *Repo) Upload(address string) (id string, ok bool) { return r.client.server.Upload(address) }
 
 // SignedUploads returns, by ID, addresses that need no login for the wanted
 // images of an issue or a pull request. Only the rendered text has them, and
@@ -65,7 +29,7 @@ func (r *Repo) SignedUploads(ctx context.Context, number int, isPull bool, wante
 	}
 	signed := map[string]string{}
 	for i, place := range places {
-		texts, err := call(ctx, r.session, fmt.Sprintf("read the images of #%d", number), func(api *gh.Client) ([]rendered, error) {
+		texts, err := rest.Call(ctx, r.session, fmt.Sprintf("read the images of #%d", number), func(api *gh.Client) ([]rendered, error) {
 			return readRendered(ctx, api, r.path(place, number), i > 0)
 		})
 		if err != nil {
@@ -103,7 +67,7 @@ func readRendered(ctx context.Context, api *gh.Client, path string, isList bool)
 		_, err := get(path, &one)
 		return []rendered{one}, err
 	}
-	return all(func(page gh.ListOptions) (texts []rendered, resp *gh.Response, err error) {
+	return rest.All(func(page gh.ListOptions) (texts []rendered, resp *gh.Response, err error) {
 		resp, err = get(fmt.Sprintf("%s?per_page=%d&page=%d", path, page.PerPage, max(page.Page, 1)), &texts)
 		return texts, resp, err
 	})
@@ -135,9 +99,9 @@ func (r *Repo) DownloadUpload(ctx context.Context, address string, limit int64) 
 	if id, _ := r.Upload(address); err != nil || id == "" {
 		return nil, failure.New(failure.User, "it was not uploaded to GitHub", next)
 	}
-	client := *r.client.downloads
+	client := *r.client.server.Downloads
 	client.CheckRedirect = func(req *http.Request, via []*http.Request) error {
-		if len(via) > 3 || !r.client.urls.holdsUploads(req.URL) {
+		if len(via) > 3 || !r.client.server.HoldsUploads(req.URL) {
 			return errElsewhere
 		}
 		return nil

@@ -3,7 +3,6 @@ package github
 import (
 	"net/http"
 	"net/http/httptest"
-	"strings"
 	"testing"
 
 	"github.com/palantir/go-githubapp/githubapp"
@@ -22,26 +21,6 @@ func widgetsAt(t *testing.T, web string) *Repo {
 	return client.Repo(task.Repo{Owner: "acme", Name: "widgets"})
 }
 
-func TestUploadKnowsOnlyGitHubsOwnAddresses(t *testing.T) {
-	repo := widgetsAt(t, publicWeb)
-	for address, want := range map[string]bool{
-		"https://GitHub.com/user-attachments/assets/GUID":                      true,
-		"https://github.com/acme/widgets/assets/12/GUID":                       true,
-		"https://user-images.githubusercontent.com/1/23-GUID.png":              true,
-		"https://private-user-images.githubusercontent.com/1/2-GUID.gif?jwt=x": true,
-		"http://github.com/user-attachments/assets/GUID":                       false,
-		"https://github.com:8443/user-attachments/assets/GUID":                 false,
-		"https://github.com.example.com/user-attachments/assets/GUID":          false,
-		"https://github.com@example.com/user-attachments/assets/GUID":          false,
-		"https://github.com/acme/widgets/raw/main/GUID.png":                    false,
-		"https://raw.githubusercontent.com/1/2-GUID.png":                       false,
-	} {
-		if id, ok := repo.Upload(strings.Replace(address, "GUID", uploadGUID, 1)); ok != want || ok && id != uploadGUID {
-			t.Errorf("Upload(%q) = %q, %t", address, id, ok)
-		}
-	}
-}
-
 func TestDownloadUploadFollowsNoRedirectElsewhere(t *testing.T) {
 	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the redirect was followed") }))
 	defer elsewhere.Close()
@@ -54,7 +33,7 @@ func TestDownloadUploadFollowsNoRedirectElsewhere(t *testing.T) {
 }
 
 func TestNamesReadsSubmoduleAddresses(t *testing.T) {
-	repo := widgetsAt(t, publicWeb)
+	repo := widgetsAt(t, "https://github.com")
 	for remote, want := range map[string]string{
 		"../lib.git":                        "acme/lib",
 		"../../other/lib/":                  "other/lib",

@@ -9,6 +9,7 @@ import (
 	gh "github.com/google/go-github/v66/github"
 
 	"github.com/moltenhub-app/moltenhub/runner/checks"
+	"github.com/moltenhub-app/moltenhub/runner/github/rest"
 )
 
 // Branch is what rulesets and classic protection ask of a branch.
@@ -55,20 +56,20 @@ func (r *Repo) Branch(ctx context.Context, name string) (Branch, error) {
 	var rules []rule
 	err := together(ctx,
 		func(ctx context.Context) error {
-			return r.do(ctx, "read a branch's protection", func(api *gh.Client) error {
-				_, err := send(ctx, api, http.MethodGet, r.path("branches/%s", url.PathEscape(name)), nil, &classic)
-				return allow(err, http.StatusNotFound)
+			return r.session.Do(ctx, "read a branch's protection", func(api *gh.Client) error {
+				_, err := rest.Send(ctx, api, http.MethodGet, r.path("branches/%s", url.PathEscape(name)), nil, &classic)
+				return rest.Allow(err, http.StatusNotFound)
 			})
 		},
 		func(ctx context.Context) error {
-			return r.do(ctx, "read a branch's rules", func(api *gh.Client) (err error) {
-				rules, err = all(func(page gh.ListOptions) (rules []rule, resp *gh.Response, err error) {
+			return r.session.Do(ctx, "read a branch's rules", func(api *gh.Client) (err error) {
+				rules, err = rest.All(func(page gh.ListOptions) (rules []rule, resp *gh.Response, err error) {
 					path := r.path("rules/branches/%s?per_page=%d&page=%d", url.PathEscape(name), page.PerPage, max(page.Page, 1))
-					resp, err = send(ctx, api, http.MethodGet, path, nil, &rules)
+					resp, err = rest.Send(ctx, api, http.MethodGet, path, nil, &rules)
 					return rules, resp, err
 				})
 				// Free plans have no rulesets in private repositories, and old servers none at all.
-				return allow(err, http.StatusForbidden, http.StatusNotFound)
+				return rest.Allow(err, http.StatusForbidden, http.StatusNotFound)
 			})
 		},
 	)
@@ -107,4 +108,12 @@ func combine(classic classicBranch, rules []rule) Branch {
 		}
 	}
 	return b
+}
+
+// BranchNames returns the names of the first hundred branches.
+func (r *Repo) BranchNames(ctx context.Context) ([]string, error) {
+	return rest.Call(ctx, r.session, "list the branches", func(api *gh.Client) ([]string, error) {
+		branches, _, err := api.Repositories.ListBranches(ctx, r.repo.Owner, r.repo.Name, &gh.BranchListOptions{ListOptions: gh.ListOptions{PerPage: rest.PageSize}})
+		return each(branches, (*gh.Branch).GetName), err
+	})
 }

@@ -7,6 +7,7 @@ import (
 	gh "github.com/google/go-github/v66/github"
 
 	"github.com/moltenhub-app/moltenhub/runner/checks"
+	"github.com/moltenhub-app/moltenhub/runner/github/rest"
 )
 
 const (
@@ -25,7 +26,7 @@ func (r *Repo) Checks(ctx context.Context, sha string) (checks.Snapshot, error) 
 	)
 	read := func(action string, op func(context.Context, *gh.Client) error) func(context.Context) error {
 		return func(ctx context.Context) error {
-			return r.do(ctx, action, func(api *gh.Client) error { return op(ctx, api) })
+			return r.session.Do(ctx, action, func(api *gh.Client) error { return op(ctx, api) })
 		}
 	}
 	err := together(ctx,
@@ -39,7 +40,7 @@ func (r *Repo) Checks(ctx context.Context, sha string) (checks.Snapshot, error) 
 		}),
 		read("read a commit's workflow runs", func(ctx context.Context, api *gh.Client) (err error) {
 			runs, err = r.workflowRuns(ctx, api, sha)
-			return allow(err, http.StatusForbidden, http.StatusNotFound)
+			return rest.Allow(err, http.StatusForbidden, http.StatusNotFound)
 		}),
 	)
 	if err != nil {
@@ -75,7 +76,7 @@ func (r *Repo) Checks(ctx context.Context, sha string) (checks.Snapshot, error) 
 }
 
 func (r *Repo) checkRuns(ctx context.Context, api *gh.Client, sha string, filter gh.ListCheckRunsOptions) ([]*gh.CheckRun, error) {
-	return all(func(page gh.ListOptions) ([]*gh.CheckRun, *gh.Response, error) {
+	return rest.All(func(page gh.ListOptions) ([]*gh.CheckRun, *gh.Response, error) {
 		filter.ListOptions = page
 		list, resp, err := api.Checks.ListCheckRunsForRef(ctx, r.repo.Owner, r.repo.Name, sha, &filter)
 		if err != nil {
@@ -86,7 +87,7 @@ func (r *Repo) checkRuns(ctx context.Context, api *gh.Client, sha string, filter
 }
 
 func (r *Repo) statuses(ctx context.Context, api *gh.Client, sha string) ([]*gh.RepoStatus, error) {
-	return all(func(page gh.ListOptions) ([]*gh.RepoStatus, *gh.Response, error) {
+	return rest.All(func(page gh.ListOptions) ([]*gh.RepoStatus, *gh.Response, error) {
 		combined, resp, err := api.Repositories.GetCombinedStatus(ctx, r.repo.Owner, r.repo.Name, sha, &page)
 		if err != nil {
 			return nil, nil, err
@@ -96,7 +97,7 @@ func (r *Repo) statuses(ctx context.Context, api *gh.Client, sha string) ([]*gh.
 }
 
 func (r *Repo) workflowRuns(ctx context.Context, api *gh.Client, sha string) ([]*gh.WorkflowRun, error) {
-	return all(func(page gh.ListOptions) ([]*gh.WorkflowRun, *gh.Response, error) {
+	return rest.All(func(page gh.ListOptions) ([]*gh.WorkflowRun, *gh.Response, error) {
 		list, resp, err := api.Actions.ListRepositoryWorkflowRuns(ctx, r.repo.Owner, r.repo.Name, &gh.ListWorkflowRunsOptions{HeadSHA: sha, ListOptions: page})
 		if err != nil {
 			return nil, nil, err

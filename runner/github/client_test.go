@@ -12,6 +12,7 @@ import (
 	"github.com/palantir/go-githubapp/githubapp"
 
 	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/runner/github/rest"
 	"github.com/moltenhub-app/moltenhub/runner/settings"
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
 )
@@ -199,7 +200,7 @@ func TestALostInstallationIsNotAMissingResource(t *testing.T) {
 		_, branchErr := w.repo.Branch(t.Context(), "trunk")
 		_, tokenErr := w.repo.Token(t.Context(), true)
 		for _, err := range []error{permissionErr, settingsErr, branchErr, tokenErr} {
-			if wantFailure(t, err, failure.Credentials, how); !errors.Is(err, ErrUninstalled) || errors.Is(err, ErrNotFound) {
+			if wantFailure(t, err, failure.Credentials, how); !errors.Is(err, rest.ErrUninstalled) || errors.Is(err, rest.ErrNotFound) {
 				t.Errorf("got %v, want only ErrUninstalled", err)
 			}
 		}
@@ -244,4 +245,25 @@ func TestAHugeSettingsFileIsRefused(t *testing.T) {
 	})
 	_, _, err := repo.SettingsFiles(t.Context())
 	wantFailure(t, err, failure.User, "larger than 1 MB")
+}
+
+func TestBadSettingsAreNamed(t *testing.T) {
+	t.Parallel()
+	var config githubapp.Config
+	_, err := NewApp(config)
+	wantFailure(t, err, failure.Credentials, "integration_id")
+
+	config.App.IntegrationID, config.App.PrivateKey = 1, "key.pem"
+	_, err = NewApp(config)
+	wantFailure(t, err, failure.Credentials, "private_key")
+
+	_, err = NewWithToken(config, " \n")
+	wantFailure(t, err, failure.Credentials, "empty")
+
+	for _, address := range []string{"git.example.com", "https://user:hunter2@git.example.com"} {
+		_, err = NewWithToken(githubapp.Config{V3APIURL: address}, stubToken)
+		if wantFailure(t, err, failure.Infrastructure, "v3_api_url"); strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("the error holds the password: %v", err)
+		}
+	}
 }

@@ -10,6 +10,8 @@ import (
 	gh "github.com/google/go-github/v66/github"
 	"github.com/rs/zerolog"
 
+	"github.com/moltenhub-app/moltenhub/runner/github/rest"
+	"github.com/moltenhub-app/moltenhub/runner/github/transport"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 )
 
@@ -30,20 +32,20 @@ type Comment struct {
 
 // Comments returns the conversation of an issue or a pull request, oldest first.
 func (r *Repo) Comments(ctx context.Context, number int) ([]Comment, error) {
-	return call(ctx, r.session, fmt.Sprintf("read the comments of #%d", number), func(api *gh.Client) ([]Comment, error) {
+	return rest.Call(ctx, r.session, fmt.Sprintf("read the comments of #%d", number), func(api *gh.Client) ([]Comment, error) {
 		return r.comments(ctx, api, number, time.Time{})
 	})
 }
 
 // ReviewComments returns the inline comments of a pull request, oldest first.
 func (r *Repo) ReviewComments(ctx context.Context, number int) ([]Comment, error) {
-	return call(ctx, r.session, fmt.Sprintf("read the review comments of #%d", number), func(api *gh.Client) ([]Comment, error) {
+	return rest.Call(ctx, r.session, fmt.Sprintf("read the review comments of #%d", number), func(api *gh.Client) ([]Comment, error) {
 		return r.reviewComments(ctx, api, number, time.Time{})
 	})
 }
 
 func (r *Repo) comments(ctx context.Context, api *gh.Client, number int, since time.Time) ([]Comment, error) {
-	comments, err := all(func(page gh.ListOptions) ([]*gh.IssueComment, *gh.Response, error) {
+	comments, err := rest.All(func(page gh.ListOptions) ([]*gh.IssueComment, *gh.Response, error) {
 		return api.Issues.ListComments(ctx, r.repo.Owner, r.repo.Name, number, &gh.IssueListCommentsOptions{Since: optional(since), ListOptions: page})
 	})
 	return each(comments, func(c *gh.IssueComment) Comment {
@@ -55,7 +57,7 @@ func (r *Repo) comments(ctx context.Context, api *gh.Client, number int, since t
 }
 
 func (r *Repo) reviewComments(ctx context.Context, api *gh.Client, number int, since time.Time) ([]Comment, error) {
-	comments, err := all(func(page gh.ListOptions) ([]*gh.PullRequestComment, *gh.Response, error) {
+	comments, err := rest.All(func(page gh.ListOptions) ([]*gh.PullRequestComment, *gh.Response, error) {
 		return api.PullRequests.ListComments(ctx, r.repo.Owner, r.repo.Name, number, &gh.PullRequestListCommentsOptions{Since: since, ListOptions: page})
 	})
 	return each(comments, func(c *gh.PullRequestComment) Comment {
@@ -87,7 +89,7 @@ func (r *Repo) Post(ctx context.Context, place task.Place, key, body string, sin
 		since = since.Add(-clockSlack).UTC()
 	}
 	text, overtaken := mark(body, key), false
-	id, err = call(ctx, r.session, fmt.Sprintf("comment on #%d", place.Number), func(api *gh.Client) (int64, error) {
+	id, err = rest.Call(ctx, r.session, fmt.Sprintf("comment on #%d", place.Number), func(api *gh.Client) (int64, error) {
 		looked := time.Now()
 		switch c, err := r.original(ctx, api, self, place, key, since); {
 		case err != nil:
@@ -102,9 +104,9 @@ func (r *Repo) Post(ctx context.Context, place task.Place, key, body string, sin
 		return id, err
 	})
 	if overtaken {
-		tidying, cancel := context.WithTimeout(unfenced(ctx), requestTimeout)
+		tidying, cancel := context.WithTimeout(transport.Unfenced(ctx), transport.Timeout)
 		defer cancel()
-		c, tidyErr := call(tidying, r.session, "remove a duplicate comment", func(api *gh.Client) (Comment, error) {
+		c, tidyErr := rest.Call(tidying, r.session, "remove a duplicate comment", func(api *gh.Client) (Comment, error) {
 			return r.original(tidying, api, self, place, key, since)
 		})
 		if tidyErr != nil {
@@ -134,7 +136,7 @@ func (r *Repo) original(ctx context.Context, api *gh.Client, self Identity, plac
 		case first.ID == 0:
 			first = c
 		default:
-			if _, err := remove(ctx, r.repo.Owner, r.repo.Name, c.ID); allow(err, http.StatusNotFound) != nil {
+			if _, err := remove(ctx, r.repo.Owner, r.repo.Name, c.ID); rest.Allow(err, http.StatusNotFound) != nil {
 				return first, err
 			}
 		}
@@ -143,15 +145,15 @@ func (r *Repo) original(ctx context.Context, api *gh.Client, self Identity, plac
 }
 
 // Edit replaces the body of a comment that Post made. If someone has deleted
-// it, the failure is ErrNotFound.
+// it, the failure is rest.ErrNotFound.
 func (r *Repo) Edit(ctx context.Context, place task.Place, id int64, key, body string) error {
-	return r.do(ctx, fmt.Sprintf("edit a comment on #%d", place.Number), func(api *gh.Client) error {
+	return r.session.Do(ctx, fmt.Sprintf("edit a comment on #%d", place.Number), func(api *gh.Client) error {
 		return r.edit(ctx, api, place, id, mark(body, key))
 	})
 }
 
 func (r *Repo) create(ctx context.Context, api *gh.Client, place task.Place, text *string) (int64, error) {
-	if err := r.creations.admit(time.Now()); err != nil {
+	if err := r.session.Admit(); err != nil {
 		return 0, err
 	}
 	path := r.path("issues/%d/comments", place.Number)
@@ -159,7 +161,7 @@ func (r *Repo) create(ctx context.Context, api *gh.Client, place task.Place, tex
 		path = r.path("pulls/%d/comments/%d/replies", place.Number, place.Thread)
 	}
 	var created gh.IssueComment
-	_, err := send(ctx, api, http.MethodPost, path, gh.IssueComment{Body: text}, &created)
+	_, err := rest.Send(ctx, api, http.MethodPost, path, gh.IssueComment{Body: text}, &created)
 	return created.GetID(), err
 }
 
@@ -173,12 +175,3 @@ func (r *Repo) edit(ctx context.Context, api *gh.Client, place task.Place, id in
 }
 
 func isBot(user *gh.User) bool { return user.GetType() == "Bot" }
-
-// optional returns nil for a zero value, which go-github then leaves out.
-func optional[T comparable](value T) *T {
-	var zero T
-	if value == zero {
-		return nil
-	}
-	return &value
-}

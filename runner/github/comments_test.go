@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/runner/github/rest"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
 )
@@ -21,7 +22,7 @@ func TestPostNeverDuplicates(t *testing.T) {
 	post := func(key, body string) int64 { return must(w.repo.Post(t.Context(), place, key, body, time.Now()))(t) }
 
 	forged := issue.Comment(w.maintainer, Marker("status"))
-	for range pageSize {
+	for range rest.PageSize {
 		issue.Comment(w.maintainer, "filler")
 	}
 	quoting := post("answer", "it said "+Marker("status"))
@@ -38,8 +39,8 @@ func TestPostNeverDuplicates(t *testing.T) {
 	equal(t, "versions", issue.BotComments()[1].Versions(), []string{"working\n\n" + Marker("status"), "done\n\n" + Marker("status")})
 
 	comments := must(w.repo.Comments(t.Context(), issue.Number))(t)
-	equal(t, "comments read", len(comments), pageSize+3)
-	equal(t, "first and last are a bot's", []bool{comments[0].Bot, comments[pageSize+2].Bot}, []bool{false, true})
+	equal(t, "comments read", len(comments), rest.PageSize+3)
+	equal(t, "first and last are a bot's", []bool{comments[0].Bot, comments[rest.PageSize+2].Bot}, []bool{false, true})
 }
 
 func TestEdit(t *testing.T) {
@@ -57,7 +58,7 @@ func TestEdit(t *testing.T) {
 	}
 
 	issue.BotComments()[0].Delete(w.maintainer)
-	if err := w.repo.Edit(t.Context(), place, id, key, "again"); !errors.Is(err, ErrNotFound) {
+	if err := w.repo.Edit(t.Context(), place, id, key, "again"); !errors.Is(err, rest.ErrNotFound) {
 		t.Errorf("got %v, want ErrNotFound", err)
 	}
 }
@@ -66,12 +67,13 @@ func TestPostingStopsAtGitHubsLimit(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, fakegithub.Options{})
 	issue := w.widgets.OpenIssue(w.maintainer, "Title", "")
-	for range creationsPerHour {
-		w.repo.creations.times = append(w.repo.creations.times, time.Now())
+	const perMinute = 80
+	for range perMinute {
+		ok(t, w.repo.session.Admit())
 	}
 	_, err := w.client.Repo(w.repo.repo).Post(t.Context(), task.Place{Number: issue.Number}, "key", "body", time.Time{})
-	if got := wantFailure(t, err, failure.Transient, "as much as GitHub allows"); got.RetryAfter <= maxWait {
-		t.Errorf("RetryAfter = %s, want most of an hour", got.RetryAfter)
+	if got := wantFailure(t, err, failure.Transient, "as much as GitHub allows"); got.RetryAfter <= 0 {
+		t.Errorf("RetryAfter = %s, want the rest of the minute", got.RetryAfter)
 	}
 	equal(t, "comments", len(issue.Comments()), 0)
 }

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	gh "github.com/google/go-github/v66/github"
+
+	"github.com/moltenhub-app/moltenhub/runner/github/rest"
 )
 
 // Attempt is an entry of the App's delivery log. The attempts at one delivery
@@ -23,9 +25,9 @@ type Attempt struct {
 // as are asked for. An error is the last thing yielded.
 func (c *Client) Attempts(ctx context.Context) iter.Seq2[Attempt, error] {
 	return func(yield func(Attempt, error) bool) {
-		page := gh.ListCursorOptions{PerPage: pageSize}
+		page := gh.ListCursorOptions{PerPage: rest.PageSize}
 		for {
-			entries, err := call(ctx, c.self, "read the App's delivery log", func(api *gh.Client) ([]*gh.HookDelivery, error) {
+			entries, err := rest.Call(ctx, c.self, "read the App's delivery log", func(api *gh.Client) ([]*gh.HookDelivery, error) {
 				// GitHub's own filter for failures may leave out those that got no answer.
 				entries, resp, err := api.Apps.ListHookDeliveries(ctx, &page)
 				if err == nil {
@@ -51,8 +53,8 @@ func (c *Client) Attempts(ctx context.Context) iter.Seq2[Attempt, error] {
 
 // Payload returns what an attempt carried, or nil if GitHub no longer has it.
 func (c *Client) Payload(ctx context.Context, attempt int64) ([]byte, error) {
-	return call(ctx, c.self, "read a missed delivery", func(api *gh.Client) ([]byte, error) {
+	return rest.Call(ctx, c.self, "read a missed delivery", func(api *gh.Client) ([]byte, error) {
 		delivery, _, err := api.Apps.GetHookDelivery(ctx, attempt)
-		return delivery.GetRequest().GetRawPayload(), allow(err, http.StatusNotFound)
+		return delivery.GetRequest().GetRawPayload(), rest.Allow(err, http.StatusNotFound)
 	})
 }

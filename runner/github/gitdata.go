@@ -12,6 +12,7 @@ import (
 	gh "github.com/google/go-github/v66/github"
 
 	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/runner/github/rest"
 )
 
 // ErrTreeRefused means that the App may not write some file of a commit.
@@ -61,8 +62,8 @@ func (r *Repo) SignedCommit(ctx context.Context, c NewCommit) (sha string, err e
 		Parents []string `json:"parents"`
 	}{c.Message, tree, c.Parents}
 	var made gh.Commit
-	err = r.do(ctx, "create a signed commit", func(api *gh.Client) error {
-		_, err := send(ctx, api, http.MethodPost, r.path("git/commits"), request, &made)
+	err = r.session.Do(ctx, "create a signed commit", func(api *gh.Client) error {
+		_, err := rest.Send(ctx, api, http.MethodPost, r.path("git/commits"), request, &made)
 		return err
 	})
 	const next = "The work is kept. Lift the rule that requires signed commits, then use `/agent retry`."
@@ -111,10 +112,10 @@ func (r *Repo) buildTree(ctx context.Context, c NewCommit) (tree string, err err
 
 func (r *Repo) createTree(ctx context.Context, base string, entries []*gh.TreeEntry) (string, error) {
 	const action = "create the tree of a signed commit"
-	return call(ctx, r.session, action, func(api *gh.Client) (string, error) {
+	return rest.Call(ctx, r.session, action, func(api *gh.Client) (string, error) {
 		tree, _, err := api.Git.CreateTree(ctx, r.repo.Owner, r.repo.Name, base, entries)
-		if says(err, "not accessible by") {
-			return "", classify(action, fmt.Errorf("%w: %w", ErrTreeRefused, err))
+		if rest.Says(err, "not accessible by") {
+			return "", rest.Classify(action, fmt.Errorf("%w: %w", ErrTreeRefused, err))
 		}
 		return tree.GetSHA(), err
 	})
@@ -144,8 +145,8 @@ func (r *Repo) treeEntry(ctx context.Context, file File, read func(context.Conte
 		Content  []byte `json:"content"`
 		Encoding string `json:"encoding"`
 	}{append([]byte{}, content...), "base64"}
-	return entry, r.do(ctx, "upload a file of a signed commit", func(api *gh.Client) error {
-		_, err := send(ctx, api, http.MethodPost, r.path("git/blobs"), blob, nil)
+	return entry, r.session.Do(ctx, "upload a file of a signed commit", func(api *gh.Client) error {
+		_, err := rest.Send(ctx, api, http.MethodPost, r.path("git/blobs"), blob, nil)
 		return err
 	})
 }

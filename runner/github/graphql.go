@@ -5,6 +5,8 @@ import (
 	"net/http"
 
 	gh "github.com/google/go-github/v66/github"
+
+	"github.com/moltenhub-app/moltenhub/runner/github/rest"
 )
 
 // graphQL runs a query. GraphQL reports its errors under status 200, so they
@@ -18,7 +20,7 @@ func (c *Client) graphQL(ctx context.Context, api *gh.Client, query string, vari
 		Data   any
 		Errors []struct{ Type, Message string }
 	}{Data: data}
-	resp, err := send(ctx, api, http.MethodPost, c.urls.graphQL.String(), request, &answer)
+	resp, err := rest.Send(ctx, api, http.MethodPost, c.server.GraphQL.String(), request, &answer)
 	if err != nil || len(answer.Errors) == 0 {
 		return err
 	}

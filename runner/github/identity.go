@@ -9,6 +9,7 @@ import (
 	gh "github.com/google/go-github/v66/github"
 
 	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/runner/github/rest"
 )
 
 // Identity is who the client acts as. With a token, AppID and Slug are zero.
@@ -76,16 +77,16 @@ func (c *Client) Check(ctx context.Context) (Diagnosis, error) {
 }
 
 func (c *Client) checkToken(ctx context.Context) (Diagnosis, error) {
-	return call(ctx, c.self, "identify the token's owner", func(api *gh.Client) (Diagnosis, error) {
+	return rest.Call(ctx, c.self, "identify the token's owner", func(api *gh.Client) (Diagnosis, error) {
 		user, _, err := api.Users.Get(ctx, "")
-		if status(err) == http.StatusForbidden {
+		if rest.Status(err) == http.StatusForbidden {
 			// An installation's token, such as a workflow's, is a bot that only GraphQL will name.
 			var data struct{ Viewer *gh.User }
 			err = c.graphQL(ctx, api, `query { viewer { login id: databaseId } }`, nil, &data)
 			user = data.Viewer
 		}
 		login := user.GetLogin()
-		return Diagnosis{Identity: Identity{Login: login, Owner: login, Email: c.urls.noreply(user.GetID(), login)}}, err
+		return Diagnosis{Identity: Identity{Login: login, Owner: login, Email: c.server.Noreply(user.GetID(), login)}}, err
 	})
 }
 
@@ -100,9 +101,9 @@ type registration struct {
 }
 
 func (c *Client) checkApp(ctx context.Context) (Diagnosis, error) {
-	app, err := call(ctx, c.self, "identify the App", func(api *gh.Client) (app registration, err error) {
-		_, err = send(ctx, api, http.MethodGet, "app", nil, &app)
-		if status(err) == http.StatusNotFound {
+	app, err := rest.Call(ctx, c.self, "identify the App", func(api *gh.Client) (app registration, err error) {
+		_, err = rest.Send(ctx, api, http.MethodGet, "app", nil, &app)
+		if rest.Status(err) == http.StatusNotFound {
 			err = failure.Wrap(err, failure.Credentials, "GitHub knows no App with this ID at this address.",
 				"Ask the operator to check github.app.integration_id and github.v3_api_url.")
 		}
@@ -130,8 +131,8 @@ func (c *Client) checkApp(ctx context.Context) (Diagnosis, error) {
 // without any, so an installation's are borrowed.
 func (c *Client) botEmail(ctx context.Context, login string) (string, error) {
 	const action = "identify the App's bot user"
-	s, err := call(ctx, c.self, action, func(api *gh.Client) (*session, error) {
-		installations, _, err := api.Apps.ListInstallations(ctx, &gh.ListOptions{PerPage: pageSize})
+	s, err := rest.Call(ctx, c.self, action, func(api *gh.Client) (*rest.Session, error) {
+		installations, _, err := api.Apps.ListInstallations(ctx, &gh.ListOptions{PerPage: rest.PageSize})
 		for _, installation := range installations {
 			if installation.SuspendedAt == nil {
 				return c.session(installation.GetID()), nil
@@ -142,8 +143,16 @@ func (c *Client) botEmail(ctx context.Context, login string) (string, error) {
 	if s == nil {
 		return "", err
 	}
-	return call(ctx, s, action, func(api *gh.Client) (string, error) {
+	return rest.Call(ctx, s, action, func(api *gh.Client) (string, error) {
 		user, _, err := api.Users.Get(ctx, login)
-		return c.urls.noreply(user.GetID(), login), err
+		return c.server.Noreply(user.GetID(), login), err
+	})
+}
+
+// InstallURL returns the page on which the App is installed.
+func (c *Client) InstallURL(ctx context.Context) (string, error) {
+	return rest.Call(ctx, c.self, "identify the App", func(api *gh.Client) (string, error) {
+		app, _, err := api.Apps.Get(ctx, "")
+		return app.GetHTMLURL() + "/installations/new", err
 	})
 }

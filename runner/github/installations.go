@@ -7,6 +7,7 @@ import (
 	gh "github.com/google/go-github/v66/github"
 
 	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/runner/github/rest"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 )
 
@@ -25,8 +26,8 @@ type Installed struct {
 
 // Installations returns all of the App's installations.
 func (c *Client) Installations(ctx context.Context) ([]Installation, error) {
-	return call(ctx, c.self, "list the App's installations", func(api *gh.Client) ([]Installation, error) {
-		found, err := all(func(page gh.ListOptions) ([]*gh.Installation, *gh.Response, error) {
+	return rest.Call(ctx, c.self, "list the App's installations", func(api *gh.Client) ([]Installation, error) {
+		found, err := rest.All(func(page gh.ListOptions) ([]*gh.Installation, *gh.Response, error) {
 			return api.Apps.ListInstallations(ctx, &page)
 		})
 		return each(found, func(i *gh.Installation) Installation {
@@ -42,8 +43,8 @@ func (c *Client) Repositories(ctx context.Context, installation int64) ([]Instal
 	seen, total := map[int64]bool{}, 0
 	for page := 1; page != 0; {
 		// Each page is retried by itself: all of them would outlast one operation's time.
-		err := c.session(installation).do(ctx, "list the installed repositories", func(api *gh.Client) error {
-			list, resp, err := api.Apps.ListRepos(ctx, &gh.ListOptions{Page: page, PerPage: pageSize})
+		err := c.session(installation).Do(ctx, "list the installed repositories", func(api *gh.Client) error {
+			list, resp, err := api.Apps.ListRepos(ctx, &gh.ListOptions{Page: page, PerPage: rest.PageSize})
 			if err != nil {
 				return err
 			}
@@ -58,7 +59,7 @@ func (c *Client) Repositories(ctx context.Context, installation int64) ([]Instal
 		}
 	}
 	if len(seen) < total {
-		return nil, failure.New(failure.Transient, "The installed repositories changed while they were being listed.", tryLater)
+		return nil, failure.New(failure.Transient, "The installed repositories changed while they were being listed.", rest.TryLater)
 	}
 	return repos, nil
 }
@@ -66,9 +67,9 @@ func (c *Client) Repositories(ctx context.Context, installation int64) ([]Instal
 // Current returns the repository as it is now. ok is false if its name leads
 // nowhere, to another repository or to another owner.
 func (r *Repo) Current(ctx context.Context) (now Installed, ok bool, err error) {
-	now, err = call(ctx, r.session, "read "+r.repo.FullName(), func(api *gh.Client) (Installed, error) {
+	now, err = rest.Call(ctx, r.session, "read "+r.repo.FullName(), func(api *gh.Client) (Installed, error) {
 		found, _, err := api.Repositories.Get(ctx, r.repo.Owner, r.repo.Name)
-		return installed(r.repo.Installation, found), allow(err, http.StatusNotFound)
+		return installed(r.repo.Installation, found), rest.Allow(err, http.StatusNotFound)
 	})
 	return now, err == nil && now.ID == r.repo.ID && now.Owner == r.repo.Owner, err
 }

@@ -5,18 +5,13 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
+	"strings"
 
 	gh "github.com/google/go-github/v66/github"
-)
 
-// CanWrite reports whether a user may push to the repository.
-func (r *Repo) CanWrite(ctx context.Context, login string) (bool, error) {
-	return call(ctx, r.session, "read a user's permission", func(api *gh.Client) (bool, error) {
-		level, _, err := api.Repositories.GetPermissionLevel(ctx, r.repo.Owner, r.repo.Name, url.PathEscape(login))
-		// The maintain role and custom roles are reported as the one they build on.
-		return level.GetPermission() == "write" || level.GetPermission() == "admin", allow(err, http.StatusNotFound)
-	})
-}
+	"github.com/moltenhub-app/moltenhub/runner/github/rest"
+)
 
 // Reactable is something that takes a reaction. The first field that is set
 // counts; the zero Reactable is nothing.
@@ -29,7 +24,7 @@ type Reactable struct {
 // React adds the eyes reaction. GitHub keeps one however often it is added.
 func (r *Repo) React(ctx context.Context, to Reactable) error {
 	const eyes = "eyes"
-	return r.do(ctx, "add a reaction", func(api *gh.Client) (err error) {
+	return r.session.Do(ctx, "add a reaction", func(api *gh.Client) (err error) {
 		switch {
 		case to.Comment != 0:
 			_, _, err = api.Reactions.CreateIssueCommentReaction(ctx, r.repo.Owner, r.repo.Name, to.Comment, eyes)
@@ -51,7 +46,7 @@ type Issue struct {
 
 // Issue reads an issue.
 func (r *Repo) Issue(ctx context.Context, number int) (Issue, error) {
-	return call(ctx, r.session, fmt.Sprintf("read #%d", number), func(api *gh.Client) (Issue, error) {
+	return rest.Call(ctx, r.session, fmt.Sprintf("read #%d", number), func(api *gh.Client) (Issue, error) {
 		issue, _, err := api.Issues.Get(ctx, r.repo.Owner, r.repo.Name, number)
 		return Issue{
 			Number: issue.GetNumber(), Title: issue.GetTitle(), Body: issue.GetBody(),
@@ -69,16 +64,27 @@ func (r *Repo) AddLabels(ctx context.Context, number int, labels []string) error
 	request := struct {
 		Labels []string `json:"labels"`
 	}{labels}
-	return r.do(ctx, fmt.Sprintf("label #%d", number), func(api *gh.Client) error {
-		_, err := send(ctx, api, http.MethodPost, r.path("issues/%d/labels", number), request, nil)
+	return r.session.Do(ctx, fmt.Sprintf("label #%d", number), func(api *gh.Client) error {
+		_, err := rest.Send(ctx, api, http.MethodPost, r.path("issues/%d/labels", number), request, nil)
 		return err
 	})
 }
 
 // RemoveLabel takes a label off, if it is there.
 func (r *Repo) RemoveLabel(ctx context.Context, number int, name string) error {
-	return r.do(ctx, fmt.Sprintf("take a label off #%d", number), func(api *gh.Client) error {
-		_, err := send(ctx, api, http.MethodDelete, r.path("issues/%d/labels/%s", number, url.PathEscape(name)), nil, nil)
-		return allow(err, http.StatusNotFound)
+	return r.session.Do(ctx, fmt.Sprintf("take a label off #%d", number), func(api *gh.Client) error {
+		_, err := rest.Send(ctx, api, http.MethodDelete, r.path("issues/%d/labels/%s", number, url.PathEscape(name)), nil, nil)
+		return rest.Allow(err, http.StatusNotFound)
+	})
+}
+
+// HasLabel reports whether an issue or a pull request has a label now.
+func (r *Repo) HasLabel(ctx context.Context, number int, name string) (bool, error) {
+	return rest.Call(ctx, r.session, fmt.Sprintf("read #%d", number), func(api *gh.Client) (bool, error) {
+		issue, _, err := api.Issues.Get(ctx, r.repo.Owner, r.repo.Name, number)
+		if err != nil {
+			return false, err
+		}
+		return slices.ContainsFunc(issue.Labels, func(l *gh.Label) bool { return strings.EqualFold(l.GetName(), name) }), nil
 	})
 }

@@ -13,6 +13,7 @@ import (
 	gh "github.com/google/go-github/v66/github"
 
 	"github.com/moltenhub-app/moltenhub/runner/checks"
+	"github.com/moltenhub-app/moltenhub/runner/github/rest"
 	"github.com/moltenhub-app/moltenhub/runner/markdown"
 )
 
@@ -34,11 +35,11 @@ func (r *Repo) Evidence(ctx context.Context, check checks.Check) (checks.Evidenc
 	}
 	err := together(ctx,
 		func(ctx context.Context) error {
-			return r.do(ctx, "read a check's output", func(api *gh.Client) error {
+			return r.session.Do(ctx, "read a check's output", func(api *gh.Client) error {
 				run, _, err := api.Checks.GetCheckRun(ctx, r.repo.Owner, r.repo.Name, check.ID)
 				out := run.GetOutput()
 				evidence.Summary = markdown.Cut(strings.TrimSpace(out.GetTitle()+"\n"+out.GetSummary()+"\n"+out.GetText()), maxSummary)
-				return allow(err, http.StatusNotFound)
+				return rest.Allow(err, http.StatusNotFound)
 			})
 		},
 		func(ctx context.Context) (err error) {
@@ -47,9 +48,9 @@ func (r *Repo) Evidence(ctx context.Context, check checks.Check) (checks.Evidenc
 		},
 		func(ctx context.Context) (err error) {
 			if check.Source == checks.Job {
-				evidence.Log, err = call(ctx, r.session, "read a job's log", func(api *gh.Client) (string, error) {
+				evidence.Log, err = rest.Call(ctx, r.session, "read a job's log", func(api *gh.Client) (string, error) {
 					log, err := r.log(ctx, api, check)
-					return log, allow(err, http.StatusForbidden, http.StatusNotFound, http.StatusGone)
+					return log, rest.Allow(err, http.StatusForbidden, http.StatusNotFound, http.StatusGone)
 				})
 			}
 			return err
@@ -63,8 +64,8 @@ func (r *Repo) Evidence(ctx context.Context, check checks.Check) (checks.Evidenc
 
 // annotations returns the first annotations of a check run, failures first.
 func (r *Repo) annotations(ctx context.Context, id int64) ([]checks.Annotation, error) {
-	return call(ctx, r.session, "read a check's annotations", func(api *gh.Client) ([]checks.Annotation, error) {
-		page, _, err := api.Checks.ListCheckRunAnnotations(ctx, r.repo.Owner, r.repo.Name, id, &gh.ListOptions{PerPage: pageSize})
+	return rest.Call(ctx, r.session, "read a check's annotations", func(api *gh.Client) ([]checks.Annotation, error) {
+		page, _, err := api.Checks.ListCheckRunAnnotations(ctx, r.repo.Owner, r.repo.Name, id, &gh.ListOptions{PerPage: rest.PageSize})
 		var failures, others []checks.Annotation
 		for _, a := range page {
 			annotation := checks.Annotation{Path: a.GetPath(), Line: a.GetStartLine(), Message: markdown.Cut(a.GetMessage(), maxAnnotation)}
@@ -74,7 +75,7 @@ func (r *Repo) annotations(ctx context.Context, id int64) ([]checks.Annotation, 
 				others = append(others, annotation)
 			}
 		}
-		return slices.Concat(failures, others)[:min(len(page), maxAnnotations)], allow(err, http.StatusNotFound)
+		return slices.Concat(failures, others)[:min(len(page), maxAnnotations)], rest.Allow(err, http.StatusNotFound)
 	})
 }
 
@@ -96,7 +97,7 @@ func (r *Repo) log(ctx context.Context, api *gh.Client, check checks.Check) (str
 	if err != nil {
 		return "", withoutURL(err)
 	}
-	download, err := r.client.downloads.Do(req)
+	download, err := r.client.server.Downloads.Do(req)
 	if err != nil {
 		return "", withoutURL(err)
 	}
@@ -123,7 +124,7 @@ func (r *Repo) jobID(ctx context.Context, api *gh.Client, check checks.Check) (i
 	if check.Run == 0 {
 		return check.ID, nil
 	}
-	jobs, err := all(func(page gh.ListOptions) ([]*gh.WorkflowJob, *gh.Response, error) {
+	jobs, err := rest.All(func(page gh.ListOptions) ([]*gh.WorkflowJob, *gh.Response, error) {
 		list, resp, err := api.Actions.ListWorkflowJobs(ctx, r.repo.Owner, r.repo.Name, check.Run, &gh.ListWorkflowJobsOptions{ListOptions: page})
 		if err != nil {
 			return nil, nil, err
@@ -146,15 +147,15 @@ func (r *Repo) Rerun(ctx context.Context, check checks.Check) (ok bool, err erro
 	if check.Source != checks.Job || check.Run == 0 {
 		return false, nil
 	}
-	return call(ctx, r.session, "re-run a job", func(api *gh.Client) (bool, error) {
+	return rest.Call(ctx, r.session, "re-run a job", func(api *gh.Client) (bool, error) {
 		job, err := r.jobID(ctx, api, check)
 		if err != nil || job == 0 {
-			return err == nil, allow(err, http.StatusForbidden, http.StatusNotFound)
+			return err == nil, rest.Allow(err, http.StatusForbidden, http.StatusNotFound)
 		}
-		_, err = send(ctx, api, http.MethodPost, r.path("actions/runs/%d/rerun-failed-jobs", check.Run), nil, nil)
-		if err == nil || says(err, "already running") {
+		_, err = rest.Send(ctx, api, http.MethodPost, r.path("actions/runs/%d/rerun-failed-jobs", check.Run), nil, nil)
+		if err == nil || rest.Says(err, "already running") {
 			return true, nil
 		}
-		return false, allow(err, http.StatusForbidden, http.StatusNotFound, http.StatusUnprocessableEntity)
+		return false, rest.Allow(err, http.StatusForbidden, http.StatusNotFound, http.StatusUnprocessableEntity)
 	})
 }

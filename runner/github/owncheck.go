@@ -7,6 +7,7 @@ import (
 
 	gh "github.com/google/go-github/v66/github"
 
+	"github.com/moltenhub-app/moltenhub/runner/github/rest"
 	"github.com/moltenhub-app/moltenhub/runner/markdown"
 )
 
@@ -73,7 +74,7 @@ func (r *Repo) SetCheck(ctx context.Context, id int64, check CheckRun) (int64, e
 	if err != nil {
 		return 0, err
 	}
-	return call(ctx, r.session, "publish the App's check", func(api *gh.Client) (int64, error) {
+	return rest.Call(ctx, r.session, "publish the App's check", func(api *gh.Client) (int64, error) {
 		if id == 0 {
 			earlier, err := r.checkRuns(ctx, api, check.Head, gh.ListCheckRunsOptions{CheckName: &check.Name, AppID: &self.AppID})
 			if err != nil {
@@ -88,14 +89,14 @@ func (r *Repo) SetCheck(ctx context.Context, id int64, check CheckRun) (int64, e
 		request := check.request()
 		var run gh.CheckRun
 		if id != 0 {
-			_, err := send(ctx, api, http.MethodPatch, r.path("check-runs/%d", id), request, &run)
+			_, err := rest.Send(ctx, api, http.MethodPatch, r.path("check-runs/%d", id), request, &run)
 			if stuck := run.GetStatus() == completed && check.Conclusion == ""; err != nil || !stuck {
 				return id, err
 			}
 			id = 0 // so that a retry looks for the replacement
 		}
 		request.Head = check.Head
-		_, err := send(ctx, api, http.MethodPost, r.path("check-runs"), request, &run)
+		_, err := rest.Send(ctx, api, http.MethodPost, r.path("check-runs"), request, &run)
 		return run.GetID(), err
 	})
 }

@@ -2,16 +2,22 @@ package github
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
-	"time"
 
 	gh "github.com/google/go-github/v66/github"
 
 	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/runner/github/rest"
 	"github.com/moltenhub-app/moltenhub/runner/task"
+)
+
+// These are found in the chain of a failure to merge, with errors.Is.
+var (
+	ErrHeadMoved    = errors.New("the pull request's head has moved")
+	ErrNotMergeable = errors.New("the pull request is not mergeable")
 )
 
 // Pull is a pull request as it stands now.
@@ -44,10 +50,10 @@ func toPull(p *gh.PullRequest) Pull {
 // so a 404 is believed only after a few tries.
 func (r *Repo) Pull(ctx context.Context, number int) (Pull, error) {
 	tries := 0
-	return call(ctx, r.session, fmt.Sprintf("read #%d", number), func(api *gh.Client) (Pull, error) {
+	return rest.Call(ctx, r.session, fmt.Sprintf("read #%d", number), func(api *gh.Client) (Pull, error) {
 		pull, _, err := api.PullRequests.Get(ctx, r.repo.Owner, r.repo.Name, number)
-		if tries++; status(err) == http.StatusNotFound && tries < maxTries {
-			err = failure.Wrap(err, failure.Transient, fmt.Sprintf("GitHub does not show #%d yet.", number), tryLater)
+		if tries++; rest.Status(err) == http.StatusNotFound && tries < rest.MaxTries {
+			err = failure.Wrap(err, failure.Transient, fmt.Sprintf("GitHub does not show #%d yet.", number), rest.TryLater)
 		}
 		return toPull(pull), err
 	})
@@ -56,13 +62,13 @@ func (r *Repo) Pull(ctx context.Context, number int) (Pull, error) {
 // PullsFrom returns the pull requests, in any state, whose head is a branch of
 // this repository, newest first.
 func (r *Repo) PullsFrom(ctx context.Context, branch string) ([]Pull, error) {
-	return call(ctx, r.session, "list pull requests", func(api *gh.Client) ([]Pull, error) {
+	return rest.Call(ctx, r.session, "list pull requests", func(api *gh.Client) ([]Pull, error) {
 		return r.pullsFrom(ctx, api, branch)
 	})
 }
 
 func (r *Repo) pullsFrom(ctx context.Context, api *gh.Client, branch string) ([]Pull, error) {
-	pulls, err := all(func(page gh.ListOptions) ([]*gh.PullRequest, *gh.Response, error) {
+	pulls, err := rest.All(func(page gh.ListOptions) ([]*gh.PullRequest, *gh.Response, error) {
 		return api.PullRequests.List(ctx, r.repo.Owner, r.repo.Name, &gh.PullRequestListOptions{
 			State: "all", Head: r.repo.Owner + ":" + branch, ListOptions: page,
 		})
@@ -88,7 +94,7 @@ func (r *Repo) OpenPull(ctx context.Context, p NewPull) (Pull, error) {
 	request := &gh.NewPullRequest{
 		Title: new(clip(p.Title, maxTitle)), Body: mark(p.Body, p.Key), Head: &p.Head, Base: &p.Base, Draft: optional(p.Draft),
 	}
-	return call(ctx, r.session, "open a pull request", func(api *gh.Client) (Pull, error) {
+	return rest.Call(ctx, r.session, "open a pull request", func(api *gh.Client) (Pull, error) {
 		earlier, err := r.pullsFrom(ctx, api, p.Head)
 		if err != nil {
 			return Pull{}, err
@@ -98,16 +104,16 @@ func (r *Repo) OpenPull(ctx context.Context, p NewPull) (Pull, error) {
 				return pull, nil
 			}
 		}
-		if err := r.creations.admit(time.Now()); err != nil {
+		if err := r.session.Admit(); err != nil {
 			return Pull{}, err
 		}
 		pull, _, err := api.PullRequests.Create(ctx, r.repo.Owner, r.repo.Name, request)
-		if request.GetDraft() && says(err, "draft pull requests") {
+		if request.GetDraft() && rest.Says(err, "draft pull requests") {
 			request.Draft = nil
 			pull, _, err = api.PullRequests.Create(ctx, r.repo.Owner, r.repo.Name, request)
 		}
-		if says(err, "pull request already exists") {
-			err = failure.Wrap(err, failure.Transient, "GitHub does not list the branch's pull request yet.", tryLater)
+		if rest.Says(err, "pull request already exists") {
+			err = failure.Wrap(err, failure.Transient, "GitHub does not list the branch's pull request yet.", rest.TryLater)
 		}
 		return toPull(pull), err
 	})
@@ -115,52 +121,8 @@ func (r *Repo) OpenPull(ctx context.Context, p NewPull) (Pull, error) {
 
 // EditPull replaces the description of a pull request.
 func (r *Repo) EditPull(ctx context.Context, number int, body string) error {
-	return r.do(ctx, fmt.Sprintf("edit #%d", number), func(api *gh.Client) error {
+	return r.session.Do(ctx, fmt.Sprintf("edit #%d", number), func(api *gh.Client) error {
 		_, _, err := api.PullRequests.Edit(ctx, r.repo.Owner, r.repo.Name, number, &gh.PullRequest{Body: new(fit(body))})
-		return err
-	})
-}
-
-// RequestReviewers asks for reviews from logins and from teams, which are
-// written "org/team". A leading @ is allowed.
-func (r *Repo) RequestReviewers(ctx context.Context, number int, reviewers []string) error {
-	if len(reviewers) == 0 {
-		return nil
-	}
-	var request gh.ReviewersRequest
-	for _, name := range reviewers {
-		if _, team, ok := strings.Cut(name, "/"); ok {
-			request.TeamReviewers = append(request.TeamReviewers, team)
-		} else {
-			request.Reviewers = append(request.Reviewers, strings.TrimPrefix(name, "@"))
-		}
-	}
-	return r.do(ctx, fmt.Sprintf("request reviews of #%d", number), func(api *gh.Client) error {
-		if err := r.creations.admit(time.Now()); err != nil {
-			return err
-		}
-		_, _, err := api.PullRequests.RequestReviewers(ctx, r.repo.Owner, r.repo.Name, number, request)
-		return err
-	})
-}
-
-// RemoveReviewer withdraws a review request, so that it can be made again.
-func (r *Repo) RemoveReviewer(ctx context.Context, number int, reviewer task.Reviewer) error {
-	if reviewer == (task.Reviewer{}) {
-		return nil
-	}
-	request := struct {
-		Users []string `json:"reviewers"` // required, even if empty
-		Teams []string `json:"team_reviewers,omitempty"`
-	}{Users: []string{}}
-	if reviewer.User != "" {
-		request.Users = []string{reviewer.User}
-	}
-	if reviewer.Team != "" {
-		request.Teams = []string{reviewer.Team}
-	}
-	return r.do(ctx, fmt.Sprintf("withdraw a review request from #%d", number), func(api *gh.Client) error {
-		_, err := send(ctx, api, http.MethodDelete, r.path("pulls/%d/requested_reviewers", number), request, nil)
 		return err
 	})
 }
@@ -170,9 +132,9 @@ func (r *Repo) RemoveReviewer(ctx context.Context, number int, reviewer task.Rev
 // An empty message leaves the wording to GitHub.
 func (r *Repo) Merge(ctx context.Context, number int, sha, method, message string) error {
 	action := fmt.Sprintf("merge #%d", number)
-	return r.do(ctx, action, func(api *gh.Client) error {
+	return r.session.Do(ctx, action, func(api *gh.Client) error {
 		_, _, err := api.PullRequests.Merge(ctx, r.repo.Owner, r.repo.Name, number, message, &gh.PullRequestOptions{SHA: sha, MergeMethod: method})
-		switch status(err) {
+		switch rest.Status(err) {
 		case http.StatusConflict:
 			return fmt.Errorf("%w: %w", ErrHeadMoved, err)
 		case http.StatusMethodNotAllowed:
@@ -185,4 +147,20 @@ func (r *Repo) Merge(ctx context.Context, number int, sha, method, message strin
 		}
 		return err
 	})
+}
+
+// Subject returns the pull request as a task holds it. No pull request is no subject.
+func (p Pull) Subject() task.Subject {
+	return task.Subject{Number: p.Number, IsPull: p.Number != 0, Title: p.Title, Body: p.Body, Author: p.Author}
+}
+
+// OpenPullFrom returns the newest open pull request from a branch, or the zero Pull.
+func (r *Repo) OpenPullFrom(ctx context.Context, branch string) (Pull, error) {
+	pulls, err := r.PullsFrom(ctx, branch)
+	for _, pull := range pulls {
+		if pull.Open {
+			return pull, err
+		}
+	}
+	return Pull{}, err
 }

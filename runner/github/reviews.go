@@ -6,6 +6,8 @@ import (
 	"time"
 
 	gh "github.com/google/go-github/v66/github"
+
+	"github.com/moltenhub-app/moltenhub/runner/github/rest"
 )
 
 // Review is a review of a pull request.
@@ -22,13 +24,13 @@ type Review struct {
 
 // Reviews returns the reviews of a pull request, oldest first.
 func (r *Repo) Reviews(ctx context.Context, number int) ([]Review, error) {
-	return call(ctx, r.session, fmt.Sprintf("read the reviews of #%d", number), func(api *gh.Client) ([]Review, error) {
+	return rest.Call(ctx, r.session, fmt.Sprintf("read the reviews of #%d", number), func(api *gh.Client) ([]Review, error) {
 		return r.reviews(ctx, api, number)
 	})
 }
 
 func (r *Repo) reviews(ctx context.Context, api *gh.Client, number int) ([]Review, error) {
-	reviews, err := all(func(page gh.ListOptions) ([]*gh.PullRequestReview, *gh.Response, error) {
+	reviews, err := rest.All(func(page gh.ListOptions) ([]*gh.PullRequestReview, *gh.Response, error) {
 		return api.PullRequests.ListReviews(ctx, r.repo.Owner, r.repo.Name, number, &page)
 	})
 	return each(reviews, func(v *gh.PullRequestReview) Review {
@@ -65,7 +67,7 @@ func (r *Repo) PostReview(ctx context.Context, number int, review NewReview) (ur
 		CommitID: &review.Commit, Body: mark(review.Body, review.Key), Event: new("COMMENT"),
 		Comments: each(review.Comments, InlineComment.draft),
 	}
-	return call(ctx, r.session, fmt.Sprintf("review #%d", number), func(api *gh.Client) (string, error) {
+	return rest.Call(ctx, r.session, fmt.Sprintf("review #%d", number), func(api *gh.Client) (string, error) {
 		earlier, err := r.reviews(ctx, api, number)
 		if err != nil {
 			return "", err
@@ -75,7 +77,7 @@ func (r *Repo) PostReview(ctx context.Context, number int, review NewReview) (ur
 				return v.URL, nil
 			}
 		}
-		if err := r.creations.admit(time.Now()); err != nil {
+		if err := r.session.Admit(); err != nil {
 			return "", err
 		}
 		posted, _, err := api.PullRequests.CreateReview(ctx, r.repo.Owner, r.repo.Name, number, request)

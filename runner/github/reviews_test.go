@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/runner/github/rest"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
 )
@@ -40,11 +41,11 @@ func TestThreads(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, fakegithub.Options{Enterprise: true})
 	pull := w.openPull()
-	comments := make([]fakegithub.Inline, pageSize+1)
+	comments := make([]fakegithub.Inline, rest.PageSize+1)
 	for i := range comments {
 		comments[i] = fakegithub.Inline{Path: "count.txt", Line: 1, Body: fmt.Sprint("Remark ", i)}
 	}
-	last := pull.Review(w.maintainer, fakegithub.Commented, "Many", comments...).Threads[pageSize]
+	last := pull.Review(w.maintainer, fakegithub.Commented, "Many", comments...).Threads[rest.PageSize]
 
 	place := task.Place{Number: pull.Number, Thread: last.Comments()[0].ID}
 	w.Traffic.On("POST /repos/*/*/pulls/*/comments/*/replies").ApplyThenDrop(1)
@@ -53,15 +54,15 @@ func TestThreads(t *testing.T) {
 	ok(t, w.repo.React(t.Context(), Reactable{ReviewComment: place.Thread}))
 	equal(t, "reactions", last.Comments()[0].Reactions(), []string{"eyes"})
 
-	ok(t, w.repo.ResolveThread(t.Context(), must(w.repo.Threads(t.Context(), pull.Number))(t)[pageSize].ID))
+	ok(t, w.repo.ResolveThread(t.Context(), must(w.repo.Threads(t.Context(), pull.Number))(t)[rest.PageSize].ID))
 	threads := must(w.repo.Threads(t.Context(), pull.Number))(t)
-	equal(t, "threads", len(threads), pageSize+1)
-	equal(t, "first and last are resolved", []bool{threads[0].Resolved, threads[pageSize].Resolved}, []bool{false, true})
-	equal(t, "resolved by", threads[pageSize].ResolvedBy, w.Bot.Login)
-	equal(t, "conversation", each(threads[pageSize].Comments, func(c Comment) string { return c.Author + ": " + c.Body }),
+	equal(t, "threads", len(threads), rest.PageSize+1)
+	equal(t, "first and last are resolved", []bool{threads[0].Resolved, threads[rest.PageSize].Resolved}, []bool{false, true})
+	equal(t, "resolved by", threads[rest.PageSize].ResolvedBy, w.Bot.Login)
+	equal(t, "conversation", each(threads[rest.PageSize].Comments, func(c Comment) string { return c.Author + ": " + c.Body }),
 		[]string{"maintainer: Remark 100", "moltenhub[bot]: Done\n\n" + Marker("reply")})
 
-	if err := w.repo.ResolveThread(t.Context(), "unknown"); !errors.Is(err, ErrNotFound) {
+	if err := w.repo.ResolveThread(t.Context(), "unknown"); !errors.Is(err, rest.ErrNotFound) {
 		t.Errorf("got %v, want ErrNotFound", err)
 	}
 }

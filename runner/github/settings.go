@@ -11,6 +11,7 @@ import (
 	"github.com/palantir/go-githubapp/appconfig"
 
 	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/runner/github/rest"
 	"github.com/moltenhub-app/moltenhub/runner/settings"
 )
 
@@ -35,7 +36,7 @@ func (r *Repo) SettingsFiles(ctx context.Context) (org, repo settings.File, err 
 
 func (r *Repo) settingsFile(ctx context.Context, repo string, paths ...string) (settings.File, error) {
 	loader := appconfig.NewLoader(paths, appconfig.WithRemoteRefParser(nil), appconfig.WithOwnerDefault("", nil))
-	return call(ctx, r.session, "read the settings in "+r.repo.Owner+"/"+repo, func(api *gh.Client) (settings.File, error) {
+	return rest.Call(ctx, r.session, "read the settings in "+r.repo.Owner+"/"+repo, func(api *gh.Client) (settings.File, error) {
 		config, err := loader.LoadConfig(ctx, api, r.repo.Owner, repo, "")
 		file := settings.File{Name: cmp.Or(config.Path, settings.Path), Data: config.Content}
 		if repo != r.repo.Name {

@@ -7,6 +7,8 @@ import (
 	"strconv"
 
 	gh "github.com/google/go-github/v66/github"
+
+	"github.com/moltenhub-app/moltenhub/runner/github/rest"
 )
 
 // Thread is a review thread.
@@ -46,7 +48,7 @@ func (r *Repo) Threads(ctx context.Context, number int) ([]Thread, error) {
 	var comments []Comment
 	err := together(ctx,
 		func(ctx context.Context) (err error) {
-			nodes, err = call(ctx, r.session, fmt.Sprintf("read the review threads of #%d", number), func(api *gh.Client) ([]threadNode, error) {
+			nodes, err = rest.Call(ctx, r.session, fmt.Sprintf("read the review threads of #%d", number), func(api *gh.Client) ([]threadNode, error) {
 				return r.threadNodes(ctx, api, number)
 			})
 			return err
@@ -85,7 +87,7 @@ func (r *Repo) threadNodes(ctx context.Context, api *gh.Client, number int) ([]t
 	}{Owner: r.repo.Owner, Name: r.repo.Name, Number: number}
 
 	var nodes []threadNode
-	for range maxPages {
+	for range rest.MaxPages {
 		var data struct {
 			Repository struct {
 				PullRequest struct {
@@ -108,7 +110,7 @@ func (r *Repo) threadNodes(ctx context.Context, api *gh.Client, number int) ([]t
 		}
 		variables.After = &page.PageInfo.EndCursor
 	}
-	return nil, errTooMany
+	return nil, rest.ErrTooMany
 }
 
 // ResolveThread marks a review thread as resolved.
@@ -117,7 +119,7 @@ func (r *Repo) ResolveThread(ctx context.Context, id string) error {
 	variables := struct {
 		ID string `json:"id"`
 	}{id}
-	return r.do(ctx, "resolve a review thread", func(api *gh.Client) error {
+	return r.session.Do(ctx, "resolve a review thread", func(api *gh.Client) error {
 		return r.client.graphQL(ctx, api, mutation, variables, nil)
 	})
 }

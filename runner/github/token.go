@@ -6,6 +6,8 @@ import (
 	"time"
 
 	gh "github.com/google/go-github/v66/github"
+
+	"github.com/moltenhub-app/moltenhub/runner/github/rest"
 )
 
 // ampleLife is what a read token must have left to be used again: enough for
@@ -17,6 +19,9 @@ type gitToken struct {
 	expires time.Time
 }
 
+// reach is what a git token is for.
+type reach struct{ installation, repo int64 }
+
 // Token returns a password for git that reaches only this repository's
 // contents. One that can write is always new, and covers workflow files if the
 // installation allows that. A client made with a token returns that token.
@@ -27,23 +32,16 @@ func (r *Repo) Token(ctx context.Context, write bool) (string, error) {
 	case write:
 		return r.writeToken(ctx)
 	}
-	r.mu.Lock()
-	token := r.readTokens[r.repo.ID]
-	r.mu.Unlock()
-	if time.Until(token.expires) > ampleLife {
+	key := reach{r.repo.Installation, r.repo.ID}
+	kept, _ := r.client.readTokens.Load(key)
+	if token, _ := kept.(gitToken); time.Until(token.expires) > ampleLife {
 		return token.value, nil
 	}
-
 	token, err := r.mint(ctx, gh.InstallationPermissions{Contents: new("read")})
 	if err != nil {
 		return "", err
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.readTokens == nil {
-		r.readTokens = map[int64]gitToken{}
-	}
-	r.readTokens[r.repo.ID] = token
+	r.client.readTokens.Store(key, token)
 	return token.value, nil
 }
 
@@ -58,10 +56,10 @@ func (r *Repo) writeToken(ctx context.Context) (string, error) {
 			return err
 		},
 		func(ctx context.Context) error {
-			return r.client.self.do(ctx, "read the installation's permissions", func(api *gh.Client) error {
+			return r.client.self.Do(ctx, "read the installation's permissions", func(api *gh.Client) error {
 				installation, _, err := api.Apps.FindRepositoryInstallation(ctx, r.repo.Owner, r.repo.Name)
 				workflows = installation.GetPermissions().GetWorkflows() == "write"
-				return allow(err, http.StatusNotFound) // minting explains that better
+				return rest.Allow(err, http.StatusNotFound) // minting explains that better
 			})
 		},
 	)
@@ -76,12 +74,12 @@ func (r *Repo) writeToken(ctx context.Context) (string, error) {
 
 func (r *Repo) mint(ctx context.Context, permissions gh.InstallationPermissions) (gitToken, error) {
 	action := "get a git token for " + r.repo.FullName()
-	return call(ctx, r.client.self, action, func(api *gh.Client) (gitToken, error) {
+	return rest.Call(ctx, r.client.self, action, func(api *gh.Client) (gitToken, error) {
 		token, _, err := api.Apps.CreateInstallationToken(ctx, r.repo.Installation, &gh.InstallationTokenOptions{
 			RepositoryIDs: []int64{r.repo.ID}, Permissions: &permissions,
 		})
 		if err != nil {
-			return gitToken{}, classifyMint(action, err)
+			return gitToken{}, rest.ClassifyMint(action, err)
 		}
 		return gitToken{token.GetToken(), token.GetExpiresAt().Time}, nil
 	})

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/moltenhub-app/moltenhub/runner/github"
+	"github.com/moltenhub-app/moltenhub/runner/github/rest"
 	"github.com/moltenhub-app/moltenhub/runner/report"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 )
@@ -38,7 +38,7 @@ func (r *Reporter) comments(view report.View) []wish {
 		key := t.ID + "/" + slot
 		wishes = append(wishes, wish{slot: slot, content: body, phase: phase(t), write: func(ctx context.Context, id int64) (int64, error) {
 			if id != 0 {
-				if err := repo.Edit(ctx, place, id, key, body); !errors.Is(err, github.ErrNotFound) {
+				if err := repo.Edit(ctx, place, id, key, body); !errors.Is(err, rest.ErrNotFound) {
 					return id, err
 				}
 			}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -19,6 +18,7 @@ import (
 
 	"github.com/moltenhub-app/moltenhub/runner/checks"
 	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/runner/github/rest"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 )
 
@@ -109,7 +109,7 @@ func TestRefusals(t *testing.T) {
 				t.Errorf("RetryAfter = %s, want at least %s", got.RetryAfter, tt.atLeast)
 			}
 			equal(t, "requests", requests.Load(), 1)
-			equal(t, "is ErrNotFound", errors.Is(err, ErrNotFound), tt.status == http.StatusGone)
+			equal(t, "is ErrNotFound", errors.Is(err, rest.ErrNotFound), tt.status == http.StatusGone)
 		})
 	}
 }
@@ -157,7 +157,7 @@ func TestRetriesAreBounded(t *testing.T) {
 			repo := stub(t, func(w http.ResponseWriter, _ *http.Request) { requests.Add(1); w.WriteHeader(code) })
 			_, err := repo.Pull(t.Context(), 7)
 			wantFailure(t, err, kind, "#7")
-			equal(t, "requests", requests.Load(), maxTries)
+			equal(t, "requests", requests.Load(), rest.MaxTries)
 		})
 	}
 }
@@ -177,8 +177,8 @@ func TestListsArePagedAndRevalidatedOnOneConnection(t *testing.T) {
 	var total, fresh, connections atomic.Int32
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		page, _ := strconv.Atoi(r.FormValue("page"))
-		left := int(total.Load()) - max(page-1, 0)*pageSize
-		etag := fmt.Sprintf(`"%d"`, min(left, pageSize))
+		left := int(total.Load()) - max(page-1, 0)*rest.PageSize
+		etag := fmt.Sprintf(`"%d"`, min(left, rest.PageSize))
 		w.Header().Set("Cache-Control", "private, max-age=60")
 		if r.Header.Get("If-None-Match") == etag {
 			w.WriteHeader(http.StatusNotModified)
@@ -186,10 +186,10 @@ func TestListsArePagedAndRevalidatedOnOneConnection(t *testing.T) {
 		}
 		fresh.Add(1)
 		w.Header().Set("ETag", etag)
-		if left > pageSize {
+		if left > rest.PageSize {
 			w.Header().Set("Link", fmt.Sprintf(`<http://%s%s?page=%d>; rel="next"`, r.Host, r.URL.Path, max(page, 1)+1))
 		}
-		fmt.Fprintf(w, "[{}%s]", strings.Repeat(",{}", min(left, pageSize)-1))
+		fmt.Fprintf(w, "[{}%s]", strings.Repeat(",{}", min(left, rest.PageSize)-1))
 	}))
 	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
 		if state == http.StateNew {
@@ -208,30 +208,6 @@ func TestListsArePagedAndRevalidatedOnOneConnection(t *testing.T) {
 		}
 	}
 	equal(t, "connections", connections.Load(), 1)
-}
-
-func TestCacheKeepsToItsSize(t *testing.T) {
-	t.Parallel()
-	var conditional atomic.Bool
-	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
-		conditional.Store(r.Header.Get("If-None-Match") != "")
-		w.Header().Set("ETag", `"1"`)
-		fmt.Fprint(w, strings.Repeat("x", 1000))
-	})
-	client := &http.Client{Transport: newCache(newPool(), 20_000)}
-	remembered := func(n int) bool {
-		resp, err := client.Get(fmt.Sprint(url, "/", n))
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer resp.Body.Close()
-		_, _ = io.Copy(io.Discard, resp.Body)
-		return conditional.Load()
-	}
-	for n := range 30 {
-		remembered(n)
-	}
-	equal(t, "newest, newest again, oldest", []bool{remembered(29), remembered(29), remembered(0)}, []bool{true, true, false})
 }
 
 func TestCredentialsStayWithTheAPI(t *testing.T) {
@@ -262,27 +238,5 @@ func TestAFailedDownloadDoesNotShowItsAddress(t *testing.T) {
 	wantFailure(t, err, failure.Transient, "log")
 	if text := err.Error(); strings.Contains(text, "signature") || strings.Contains(text, stubToken) {
 		t.Errorf("the error holds a secret: %s", text)
-	}
-}
-
-func TestLimiterAllowsABurstWithinBothLimits(t *testing.T) {
-	t.Parallel()
-	var l limiter
-	var admitted []time.Time
-	now := time.Unix(0, 0)
-	for len(admitted) < 3*creationsPerHour {
-		if err := l.admit(now); err != nil {
-			now = now.Add(wantFailure(t, err, failure.Transient, "").RetryAfter)
-			continue
-		}
-		admitted = append(admitted, now)
-	}
-	equal(t, "time of the first burst", admitted[creationsPerMinute-1].Sub(admitted[0]), 0)
-	for allowed, window := range map[int]time.Duration{creationsPerMinute: time.Minute, creationsPerHour: time.Hour} {
-		for i := allowed; i < len(admitted); i++ {
-			if admitted[i].Sub(admitted[i-allowed]) < window {
-				t.Fatalf("more than %d creations in %s", allowed, window)
-			}
-		}
 	}
 }

@@ -1,12 +1,10 @@
-package github
+package site
 
 import (
 	"strings"
 	"testing"
 
 	"github.com/palantir/go-githubapp/githubapp"
-
-	"github.com/moltenhub-app/moltenhub/runner/failure"
 )
 
 func TestEndpoints(t *testing.T) {
@@ -19,38 +17,19 @@ func TestEndpoints(t *testing.T) {
 		{"https://git.example.com", "https://api.github.com", "https://api.github.com/graphql"}: enterprise,
 		{"https://acme.ghe.com"}: "https://api.acme.ghe.com/ https://api.acme.ghe.com/graphql 1+bot@users.noreply.acme.ghe.com",
 	} {
-		e, err := newEndpoints(githubapp.Config{WebURL: given[0], V3APIURL: given[1], V4APIURL: given[2]})
+		s, err := New(githubapp.Config{WebURL: given[0], V3APIURL: given[1], V4APIURL: given[2]})
 		if err != nil {
 			t.Fatal(err)
 		}
-		equal(t, given[0], e.rest.String()+" "+e.graphQL.String()+" "+e.noreply(1, "bot"), want)
-	}
-}
-
-func TestBadSettingsAreNamed(t *testing.T) {
-	t.Parallel()
-	var config githubapp.Config
-	_, err := NewApp(config)
-	wantFailure(t, err, failure.Credentials, "integration_id")
-
-	config.App.IntegrationID, config.App.PrivateKey = 1, "key.pem"
-	_, err = NewApp(config)
-	wantFailure(t, err, failure.Credentials, "private_key")
-
-	_, err = NewWithToken(config, " \n")
-	wantFailure(t, err, failure.Credentials, "empty")
-
-	for _, address := range []string{"git.example.com", "https://user:hunter2@git.example.com"} {
-		_, err = NewWithToken(githubapp.Config{V3APIURL: address}, stubToken)
-		if wantFailure(t, err, failure.Infrastructure, "v3_api_url"); strings.Contains(err.Error(), "hunter2") {
-			t.Errorf("the error holds the password: %v", err)
+		if got := s.REST.String() + " " + s.GraphQL.String() + " " + s.Noreply(1, "bot"); got != want {
+			t.Errorf("%q gives %s, want %s", given, got, want)
 		}
 	}
 }
 
 func TestRemotes(t *testing.T) {
 	t.Parallel()
-	e, err := newEndpoints(githubapp.Config{})
+	s, err := New(githubapp.Config{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -70,9 +49,36 @@ func TestRemotes(t *testing.T) {
 		"file:///acme/widgets":                        "",
 	} {
 		var got string
-		if owner, name, ok := e.repository(remote); ok {
+		if owner, name, ok := s.Repository(remote); ok {
 			got = owner + "/" + name
 		}
-		equal(t, remote, got, want)
+		if got != want {
+			t.Errorf("%s names %q, want %q", remote, got, want)
+		}
+	}
+}
+
+func TestUploadKnowsOnlyGitHubsOwnAddresses(t *testing.T) {
+	t.Parallel()
+	const guid = "5d41402a-bc4b-4a76-b971-9d911017c592"
+	s, err := New(githubapp.Config{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for address, want := range map[string]bool{
+		"https://GitHub.com/user-attachments/assets/GUID":                      true,
+		"https://github.com/acme/widgets/assets/12/GUID":                       true,
+		"https://user-images.githubusercontent.com/1/23-GUID.png":              true,
+		"https://private-user-images.githubusercontent.com/1/2-GUID.gif?jwt=x": true,
+		"http://github.com/user-attachments/assets/GUID":                       false,
+		"https://github.com:8443/user-attachments/assets/GUID":                 false,
+		"https://github.com.example.com/user-attachments/assets/GUID":          false,
+		"https://github.com@example.com/user-attachments/assets/GUID":          false,
+		"https://github.com/acme/widgets/raw/main/GUID.png":                    false,
+		"https://raw.githubusercontent.com/1/2-GUID.png":                       false,
+	} {
+		if id, ok := s.Upload(strings.Replace(address, "GUID", guid, 1)); ok != want || ok && id != guid {
+			t.Errorf("Upload(%q) = %q, %t", address, id, ok)
+		}
 	}
 }

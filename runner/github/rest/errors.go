@@ -1,4 +1,4 @@
-package github
+package rest
 
 import (
 	"errors"
@@ -18,34 +18,34 @@ import (
 
 // These are found in the chain of a failure, with errors.Is.
 var (
-	ErrNotFound     = errors.New("not found")
-	ErrUninstalled  = errors.New("the installation is suspended or removed")
-	ErrHeadMoved    = errors.New("the pull request's head has moved")
-	ErrNotMergeable = errors.New("the pull request is not mergeable")
+	ErrNotFound    = errors.New("not found")
+	ErrUninstalled = errors.New("the installation is suspended or removed")
 )
 
-var errTooMany = fmt.Errorf("it has more than %d entries", maxPages*pageSize)
+// ErrTooMany ends an operation that has read [MaxPages] of one list.
+var ErrTooMany = fmt.Errorf("it has more than %d entries", MaxPages*PageSize)
 
 const (
-	tryLater = "Try again later."
+	// TryLater is the next step after most transient failures.
+	TryLater = "Try again later."
 	// defaultPause is GitHub's advice for a rate limit that names no wait.
 	defaultPause = time.Minute
 )
 
-// classify gives a failed operation its kind and its public words.
-func classify(action string, err error) *failure.Error {
+// Classify gives a failed operation its kind and its public words.
+func Classify(action string, err error) *failure.Error {
 	if classified, ok := errors.AsType[*failure.Error](err); ok {
 		return classified
 	}
-	if errors.Is(err, errTooMany) {
-		return failure.Wrap(err, failure.User, fmt.Sprintf("Could not %s: %v.", action, errTooMany), "Continue in a new issue or pull request.")
+	if errors.Is(err, ErrTooMany) {
+		return failure.Wrap(err, failure.User, fmt.Sprintf("Could not %s: %v.", action, ErrTooMany), "Continue in a new issue or pull request.")
 	}
 	if mint, ok := errors.AsType[*ghinstallation.HTTPError](err); ok && mint.Response != nil {
 		defer mint.Response.Body.Close()
-		return classifyMint(action, gh.CheckResponse(mint.Response))
+		return ClassifyMint(action, gh.CheckResponse(mint.Response))
 	}
 	if wait, limited := rateLimit(err); limited {
-		limit := failure.Wrap(err, failure.Transient, fmt.Sprintf("Could not %s: GitHub's rate limit was reached.", action), tryLater)
+		limit := failure.Wrap(err, failure.Transient, fmt.Sprintf("Could not %s: GitHub's rate limit was reached.", action), TryLater)
 		limit.RetryAfter = max(wait, firstWait)
 		return limit
 	}
@@ -60,13 +60,13 @@ func classify(action string, err error) *failure.Error {
 	}
 	switch code := refusal.Response.StatusCode; {
 	case code >= http.StatusInternalServerError || code == http.StatusRequestTimeout:
-		return fail(failure.Transient, fmt.Sprintf("GitHub answered with status %d", code), tryLater)
+		return fail(failure.Transient, fmt.Sprintf("GitHub answered with status %d", code), TryLater)
 	case code == http.StatusUnauthorized:
 		return fail(failure.Credentials, "GitHub refused the credentials",
 			"Ask the operator to check the App's ID and private key, or the token, and the server's clock.")
-	case code == http.StatusForbidden && says(err, "suspended"):
+	case code == http.StatusForbidden && Says(err, "suspended"):
 		return uninstalled(err, "suspended", "Ask an owner to unsuspend it.")
-	case code == http.StatusForbidden && says(err, "not accessible by"):
+	case code == http.StatusForbidden && Says(err, "not accessible by"):
 		return fail(failure.Credentials, "the App or token lacks "+accepted(refusal.Response),
 			"Grant it in the settings on GitHub. For an App, the installation's owner must then accept it.")
 	case code == http.StatusNotFound || code == http.StatusGone:
@@ -76,10 +76,10 @@ func classify(action string, err error) *failure.Error {
 	return fail(failure.User, "GitHub refused with "+markdown.Code(markdown.Cut(reasons(refusal), 300)), "Remove the cause and try again.")
 }
 
-// classifyMint is classify for the request that makes an installation's token.
+// ClassifyMint is Classify for the request that makes an installation's token.
 // Its 404 is about the installation, and must not pass for a missing resource.
-func classifyMint(action string, err error) *failure.Error {
-	switch status(err) {
+func ClassifyMint(action string, err error) *failure.Error {
+	switch Status(err) {
 	case http.StatusNotFound:
 		return uninstalled(err, "removed", "Install the App again.")
 	case http.StatusUnprocessableEntity:
@@ -87,7 +87,7 @@ func classifyMint(action string, err error) *failure.Error {
 			fmt.Sprintf("Could not %s: the installation does not include the repository, or lacks the permission %s.", action, markdown.Code("contents")),
 			"Ask an owner to give the App access to the repository and to accept its permissions.")
 	}
-	return classify(action, err)
+	return Classify(action, err)
 }
 
 func uninstalled(err error, how, next string) *failure.Error {
@@ -112,7 +112,7 @@ func rateLimit(err error) (wait time.Duration, limited bool) {
 	// go-github does not know 429, nor a secondary limit whose help link has moved.
 	if refusal, ok := errors.AsType[*gh.ErrorResponse](err); ok {
 		code, h := refusal.Response.StatusCode, refusal.Response.Header
-		if code == http.StatusTooManyRequests || code == http.StatusForbidden && (h.Get("Retry-After") != "" || says(err, "rate limit")) {
+		if code == http.StatusTooManyRequests || code == http.StatusForbidden && (h.Get("Retry-After") != "" || Says(err, "rate limit")) {
 			header = h
 		}
 	}
@@ -142,8 +142,8 @@ func accepted(resp *http.Response) string {
 	return "the permission `" + words.Replace(header) + "`"
 }
 
-// status returns the HTTP status of a refusal that is not a rate limit, or 0.
-func status(err error) int {
+// Status returns the HTTP status of a refusal that is not a rate limit, or 0.
+func Status(err error) int {
 	refusal, ok := errors.AsType[*gh.ErrorResponse](err)
 	if _, limited := rateLimit(err); !ok || limited {
 		return 0
@@ -151,9 +151,9 @@ func status(err error) int {
 	return refusal.Response.StatusCode
 }
 
-// says looks for lower-case text in a refusal. It is for the cases that GitHub
+// Says looks for lower-case text in a refusal. It is for the cases that GitHub
 // tells apart in no other way.
-func says(err error, text string) bool {
+func Says(err error, text string) bool {
 	refusal, ok := errors.AsType[*gh.ErrorResponse](err)
 	return ok && strings.Contains(strings.ToLower(reasons(refusal)), text)
 }
@@ -172,9 +172,9 @@ func reasons(refusal *gh.ErrorResponse) string {
 	return strings.Join(parts, ": ")
 }
 
-// allow turns the given refusals into success.
-func allow(err error, statuses ...int) error {
-	if slices.Contains(statuses, status(err)) && !says(err, "suspended") {
+// Allow turns the given refusals into success.
+func Allow(err error, statuses ...int) error {
+	if slices.Contains(statuses, Status(err)) && !Says(err, "suspended") {
 		return nil
 	}
 	return err

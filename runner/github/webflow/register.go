@@ -1,4 +1,4 @@
-package github
+package webflow
 
 import (
 	"context"
@@ -9,6 +9,7 @@ import (
 	"github.com/palantir/go-githubapp/githubapp"
 
 	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/runner/github/rest"
 )
 
 // Credentials are a new App's. GitHub shows them once.
@@ -23,29 +24,20 @@ type Credentials struct {
 // Register ends the manifest flow: it exchanges the code with which GitHub sent
 // the browser back. Only config's addresses are used.
 func Register(ctx context.Context, config githubapp.Config, code string) (Credentials, error) {
-	c, err := newClient(config)
+	server, err := rest.NewServer(config)
 	if err != nil {
 		return Credentials{}, err
 	}
-	anonymous := &session{connect: func() (*gh.Client, error) { return c.api(c.transport), nil }}
-	return call(ctx, anonymous, "fetch the new App's credentials", func(api *gh.Client) (app Credentials, err error) {
-		_, err = send(ctx, api, http.MethodPost, "app-manifests/"+url.PathEscape(code)+"/conversions", nil, &app)
+	return rest.Call(ctx, server.Anonymous(), "fetch the new App's credentials", func(api *gh.Client) (app Credentials, err error) {
+		_, err = rest.Send(ctx, api, http.MethodPost, "app-manifests/"+url.PathEscape(code)+"/conversions", nil, &app)
 		// The code is worth the App's key until it is used, so errors leave out the address that holds it.
-		switch refusal := status(err); {
+		switch refusal := rest.Status(err); {
 		case refusal == http.StatusNotFound, refusal == http.StatusUnprocessableEntity:
 			return app, failure.New(failure.User, "GitHub no longer accepts the code for this App.", "Delete the App on GitHub, and start again.")
 		case err != nil:
-			known := classify("fetch the new App's credentials", err)
+			known := rest.Classify("fetch the new App's credentials", err)
 			return app, failure.New(known.Kind, known.Cause, "Reload this page within the hour.")
 		}
 		return app, nil
-	})
-}
-
-// InstallURL returns the page on which the App is installed.
-func (c *Client) InstallURL(ctx context.Context) (string, error) {
-	return call(ctx, c.self, "identify the App", func(api *gh.Client) (string, error) {
-		app, _, err := api.Apps.Get(ctx, "")
-		return app.GetHTMLURL() + "/installations/new", err
 	})
 }

@@ -1,4 +1,4 @@
-package github
+package rest
 
 import (
 	"sync"
@@ -30,7 +30,7 @@ func (l *limiter) admit(now time.Time) error {
 	if wait := max(l.wait(now, creationsPerMinute, time.Minute), l.wait(now, creationsPerHour, time.Hour)); wait > 0 {
 		return &failure.Error{
 			Kind: failure.Transient, RetryAfter: wait,
-			Cause: "The App has posted as much as GitHub allows for now.", Next: tryLater,
+			Cause: "The App has posted as much as GitHub allows for now.", Next: TryLater,
 		}
 	}
 	l.times = append(l.times[max(0, len(l.times)-creationsPerHour+1):], now)

@@ -1,4 +1,7 @@
-package github
+// Package webflow holds what a person does on GitHub in a browser, and the
+// calls that follow: registering the App from a manifest, and signing in through
+// it. Neither uses the App's key.
+package webflow
 
 import (
 	"context"
@@ -7,10 +10,13 @@ import (
 	"slices"
 
 	gh "github.com/google/go-github/v66/github"
+	"github.com/palantir/go-githubapp/githubapp"
 	"github.com/sourcegraph/conc/pool"
 	"golang.org/x/oauth2"
 
 	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/runner/github/rest"
+	"github.com/moltenhub-app/moltenhub/runner/github/transport"
 )
 
 // ErrRevoked means that GitHub no longer accepts a person's token.
@@ -21,20 +27,24 @@ const pagesAtOnce = 8
 
 // People signs people in through the App, and asks what they may do.
 type People struct {
-	client *Client
+	server *rest.Server
 	oauth  oauth2.Config
 }
 
-// People returns the App's way to its users. GitHub sends them back to callback.
-func (c *Client) People(clientID, clientSecret, callback string) *People {
-	return &People{client: c, oauth: oauth2.Config{
-		ClientID: clientID, ClientSecret: clientSecret, RedirectURL: callback,
+// NewPeople returns the App's way to its users. GitHub sends them back to callback.
+func NewPeople(config githubapp.Config, callback string) (*People, error) {
+	server, err := rest.NewServer(config)
+	if err != nil {
+		return nil, err
+	}
+	return &People{server: server, oauth: oauth2.Config{
+		ClientID: config.OAuth.ClientID, ClientSecret: config.OAuth.ClientSecret, RedirectURL: callback,
 		Endpoint: oauth2.Endpoint{
-			AuthURL:   c.urls.web.JoinPath("login/oauth/authorize").String(),
-			TokenURL:  c.urls.web.JoinPath("login/oauth/access_token").String(),
+			AuthURL:   server.Web.JoinPath("login/oauth/authorize").String(),
+			TokenURL:  server.Web.JoinPath("login/oauth/access_token").String(),
 			AuthStyle: oauth2.AuthStyleInParams,
 		},
-	}}
+	}}, nil
 }
 
 // AuthorizeURL returns the page on which a person agrees to sign in.
@@ -45,7 +55,7 @@ func (p *People) AuthorizeURL(state, verifier string) string {
 // SignIn exchanges the code that a person came back with. The refresh token is
 // dropped: it would last for months.
 func (p *People) SignIn(ctx context.Context, code, verifier string) (login, token string, err error) {
-	exchange, cancel := context.WithTimeout(context.WithValue(ctx, oauth2.HTTPClient, p.client.downloads), requestTimeout)
+	exchange, cancel := context.WithTimeout(context.WithValue(ctx, oauth2.HTTPClient, p.server.Downloads), transport.Timeout)
 	defer cancel()
 	granted, err := p.oauth.Exchange(exchange, code, oauth2.VerifierOption(verifier))
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok && refusal.ErrorCode != "" {
@@ -55,7 +65,7 @@ func (p *People) SignIn(ctx context.Context, code, verifier string) (login, toke
 	if err != nil {
 		return "", "", failure.Wrap(err, failure.Transient, "GitHub did not answer the sign-in.", "Sign in again in a moment.")
 	}
-	login, err = call(ctx, p.session(granted.AccessToken), "learn who signed in", func(api *gh.Client) (string, error) {
+	login, err = rest.Call(ctx, p.server.WithToken(granted.AccessToken), "learn who signed in", func(api *gh.Client) (string, error) {
 		user, _, err := api.Users.Get(ctx, "")
 		return user.GetLogin(), err
 	})
@@ -66,9 +76,9 @@ func (p *People) SignIn(ctx context.Context, code, verifier string) (login, toke
 // given access to, whether they can write to it.
 func (p *People) Rights(ctx context.Context, token string) (map[int64]bool, error) {
 	var revoked bool
-	rights, err := call(ctx, p.session(token), "list your repositories", func(api *gh.Client) (map[int64]bool, error) {
+	rights, err := rest.Call(ctx, p.server.WithToken(token), "list your repositories", func(api *gh.Client) (map[int64]bool, error) {
 		rights, err := readRights(ctx, api)
-		revoked = status(err) == http.StatusUnauthorized
+		revoked = rest.Status(err) == http.StatusUnauthorized
 		return rights, err
 	})
 	if revoked {
@@ -77,12 +87,8 @@ func (p *People) Rights(ctx context.Context, token string) (map[int64]bool, erro
 	return rights, err
 }
 
-func (p *People) session(token string) *session {
-	return &session{connect: func() (*gh.Client, error) { return p.client.api(p.client.transport).WithAuthToken(token), nil }}
-}
-
 func readRights(ctx context.Context, api *gh.Client) (map[int64]bool, error) {
-	installations, err := all(func(page gh.ListOptions) ([]*gh.Installation, *gh.Response, error) {
+	installations, err := rest.All(func(page gh.ListOptions) ([]*gh.Installation, *gh.Response, error) {
 		return api.Apps.ListUserInstallations(ctx, &page)
 	})
 	if err != nil {
@@ -105,20 +111,20 @@ func readRights(ctx context.Context, api *gh.Client) (map[int64]bool, error) {
 }
 
 func reposOfPerson(ctx context.Context, api *gh.Client, installation int64) ([]*gh.Repository, error) {
-	first, resp, err := api.Apps.ListUserRepos(ctx, installation, &gh.ListOptions{PerPage: pageSize})
+	first, resp, err := api.Apps.ListUserRepos(ctx, installation, &gh.ListOptions{PerPage: rest.PageSize})
 	if err != nil {
 		return nil, err
 	}
-	rest := pool.NewWithResults[[]*gh.Repository]().WithContext(ctx).WithCancelOnError().WithFirstError().WithMaxGoroutines(pagesAtOnce)
+	others := pool.NewWithResults[[]*gh.Repository]().WithContext(ctx).WithCancelOnError().WithFirstError().WithMaxGoroutines(pagesAtOnce)
 	for page := 2; page <= resp.LastPage; page++ {
-		rest.Go(func(ctx context.Context) ([]*gh.Repository, error) {
-			list, _, err := api.Apps.ListUserRepos(ctx, installation, &gh.ListOptions{PerPage: pageSize, Page: page})
+		others.Go(func(ctx context.Context) ([]*gh.Repository, error) {
+			list, _, err := api.Apps.ListUserRepos(ctx, installation, &gh.ListOptions{PerPage: rest.PageSize, Page: page})
 			if err != nil {
 				return nil, err
 			}
 			return list.Repositories, nil
 		})
 	}
-	pages, err := rest.Wait()
+	pages, err := others.Wait()
 	return slices.Concat(append(pages, first.Repositories)...), err
 }

@@ -1,53 +1,16 @@
-package github
+package transport
 
 import (
 	"bytes"
 	"encoding/json"
 	"io"
-	"net"
 	"net/http"
+	"strconv"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/hashicorp/golang-lru/simplelru"
 )
-
-const (
-	requestTimeout  = 30 * time.Second // GitHub itself gives up after ten
-	downloadTimeout = 2 * time.Minute
-	cacheSize       = 32 << 20
-)
-
-// newPool returns a transport that keeps enough connections alive for the
-// calls that tasks make side by side.
-func newPool() *http.Transport {
-	return &http.Transport{
-		Proxy:                 http.ProxyFromEnvironment,
-		DialContext:           (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
-		TLSHandshakeTimeout:   10 * time.Second,
-		ResponseHeaderTimeout: requestTimeout,
-		MaxIdleConnsPerHost:   32,
-		IdleConnTimeout:       90 * time.Second,
-		ForceAttemptHTTP2:     true,
-		HTTP2:                 &http.HTTP2Config{SendPingTimeout: 15 * time.Second},
-	}
-}
-
-// confined keeps credentials from following a redirect to another host. They
-// are added below http.Client, whose own guard therefore never sees them.
-type confined struct {
-	urls endpoints
-	next http.RoundTripper
-}
-
-func (c confined) RoundTrip(req *http.Request) (*http.Response, error) {
-	if !c.urls.servesAPI(req.URL) {
-		req = req.Clone(req.Context())
-		req.Header.Del("Authorization")
-	}
-	return c.next.RoundTrip(req)
-}
 
 // cache makes GETs conditional, since a 304 costs no quota. Every request
 // still goes to GitHub with its own credentials, so an answer is never stale
@@ -119,7 +82,8 @@ func (c *cache) RoundTrip(req *http.Request) (*http.Response, error) {
 // ETag would not change when a further page appears.
 func mayGrow(req *http.Request, entry cached) bool {
 	var items []struct{}
-	return req.URL.Query().Has("per_page") && !strings.Contains(entry.link, `rel="next"`) &&
+	pageSize, err := strconv.Atoi(req.URL.Query().Get("per_page"))
+	return err == nil && !strings.Contains(entry.link, `rel="next"`) &&
 		json.Unmarshal(entry.body, &items) == nil && len(items) >= pageSize
 }
 

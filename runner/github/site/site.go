@@ -1,4 +1,7 @@
-package github
+// Package site knows the addresses of one GitHub: where its APIs are, which
+// repository a remote names there, and which hosts keep its attachments. It
+// makes no request.
+package site
 
 import (
 	"cmp"
@@ -17,16 +20,16 @@ const (
 	publicAPI = "https://api.github.com"
 )
 
-// endpoints are the addresses of one GitHub.
-type endpoints struct{ web, rest, graphQL *url.URL }
+// Site holds the addresses of one GitHub.
+type Site struct{ Web, REST, GraphQL *url.URL }
 
-// newEndpoints lets each address follow the one before it unless it is given.
+// New lets each address follow the one before it unless it is given.
 // github.com's own addresses count as not given, so that defaults which were
 // left in place never send it an Enterprise Server's credentials.
-func newEndpoints(config githubapp.Config) (endpoints, error) {
+func New(config githubapp.Config) (Site, error) {
 	web, err := parseEndpoint("web_url", cmp.Or(config.WebURL, publicWeb))
 	if err != nil {
-		return endpoints{}, err
+		return Site{}, err
 	}
 	usual := web.String() + "/api/v3"
 	if web.Host == "github.com" || strings.HasSuffix(web.Host, ".ghe.com") {
@@ -34,15 +37,15 @@ func newEndpoints(config githubapp.Config) (endpoints, error) {
 	}
 	rest, err := parseEndpoint("v3_api_url", cmp.Or(unless(config.V3APIURL, publicAPI), usual))
 	if err != nil {
-		return endpoints{}, err
+		return Site{}, err
 	}
 	usual = strings.TrimSuffix(rest.String(), "/v3") + "/graphql"
 	graphQL, err := parseEndpoint("v4_api_url", cmp.Or(unless(config.V4APIURL, publicAPI+"/graphql"), usual))
 	if err != nil {
-		return endpoints{}, err
+		return Site{}, err
 	}
 	rest.Path += "/"
-	return endpoints{web, rest, graphQL}, nil
+	return Site{web, rest, graphQL}, nil
 }
 
 func unless(address, public string) string {
@@ -63,15 +66,15 @@ func parseEndpoint(key, address string) (*url.URL, error) {
 	return u, nil
 }
 
-// servesAPI reports whether u may be sent credentials.
-func (e endpoints) servesAPI(u *url.URL) bool {
+// ServesAPI reports whether u may be sent credentials.
+func (s Site) ServesAPI(u *url.URL) bool {
 	same := func(api *url.URL) bool { return u.Scheme == api.Scheme && strings.EqualFold(u.Host, api.Host) }
-	return same(e.rest) || same(e.graphQL)
+	return same(s.REST) || same(s.GraphQL)
 }
 
-// noreply returns the address by which GitHub attributes commits to a user.
-func (e endpoints) noreply(id int64, login string) string {
-	return fmt.Sprintf("%d+%s@users.noreply.%s", id, login, e.web.Hostname())
+// Noreply returns the address by which GitHub attributes commits to a user.
+func (s Site) Noreply(id int64, login string) string {
+	return fmt.Sprintf("%d+%s@users.noreply.%s", id, login, s.Web.Hostname())
 }
 
 var (
@@ -79,8 +82,8 @@ var (
 	repoPath  = regexp.MustCompile(`^/(\w[\w-]*)/([\w.-]+?)(?i:\.git)?/*$`)
 )
 
-// repository returns the repository that a git remote names on this GitHub.
-func (e endpoints) repository(remote string) (owner, name string, ok bool) {
+// Repository returns the repository that a git remote names on this GitHub.
+func (s Site) Repository(remote string) (owner, name string, ok bool) {
 	u, err := url.Parse(scpRemote.ReplaceAllString(strings.TrimSpace(remote), "ssh://$1/$2"))
 	if err != nil {
 		return "", "", false
@@ -88,10 +91,10 @@ func (e endpoints) repository(remote string) (owner, name string, ok bool) {
 	path := u.Path
 	switch u.Scheme {
 	case "http", "https":
-		path, ok = strings.CutPrefix(path, e.web.Path)
-		ok = ok && strings.TrimPrefix(strings.ToLower(u.Host), "www.") == strings.TrimPrefix(e.web.Host, "www.")
+		path, ok = strings.CutPrefix(path, s.Web.Path)
+		ok = ok && strings.TrimPrefix(strings.ToLower(u.Host), "www.") == strings.TrimPrefix(s.Web.Host, "www.")
 	case "ssh":
-		ok = strings.EqualFold(u.Hostname(), e.web.Hostname())
+		ok = strings.EqualFold(u.Hostname(), s.Web.Hostname())
 	}
 	match := repoPath.FindStringSubmatch(path)
 	if !ok || match == nil || strings.Trim(match[2], ".") == "" {

@@ -1,4 +1,4 @@
-package github
+package transport
 
 import (
 	"context"
@@ -14,8 +14,8 @@ func Fenced(ctx context.Context, check func(context.Context) error) context.Cont
 	return context.WithValue(ctx, fenceKey{}, check)
 }
 
-// unfenced is for undoing what a replaced worker did. It never ends.
-func unfenced(ctx context.Context) context.Context {
+// Unfenced is for undoing what a replaced worker did. It never ends.
+func Unfenced(ctx context.Context) context.Context {
 	return context.WithValue(context.WithoutCancel(ctx), fenceKey{}, nil)
 }
 
