@@ -9,6 +9,7 @@ import (
 
 	"github.com/golang-jwt/jwt/v4"
 	"github.com/google/go-github/v66/github"
+	"github.com/sourcegraph/conc"
 
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
 )
@@ -173,4 +174,22 @@ func TestEnterpriseServesOnlyPrefixedPaths(t *testing.T) {
 	w.want(404, "POST "+w.gh.WebURL+"/api/v3/graphql", "{}")
 	w.want(404, "GET /emojis", "")
 	equal(w, "problems", len(w.gh.Problems()), 3)
+}
+
+func TestPushesSideBySideAreAllTakenIn(t *testing.T) {
+	w := start(t, fakegithub.Options{})
+	dir := w.clone("a", "a")
+	want := []string{"a", "b", "c", "d", "e", "f"}
+	var pushers conc.WaitGroup
+	for _, branch := range want {
+		pushers.Go(func() {
+			if out, err := w.git(dir, "push", "origin", "HEAD:refs/heads/"+branch); err != nil || w.repo.Head(branch) == "" {
+				t.Errorf("after its push, the API does not know %s: %v\n%s", branch, err, out)
+			}
+		})
+	}
+	moved := w.repo.Push(w.maintainer, "trunk", fakegithub.Commit{Files: fakegithub.Files{"b": "b"}})
+	pushers.Wait()
+	equal(w, "branches", w.repo.Branches(), append(want, "trunk"))
+	equal(w, "trunk", w.repo.Head("trunk"), moved)
 }

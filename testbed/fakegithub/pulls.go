@@ -54,6 +54,7 @@ type PullOptions struct {
 // OpenPull has someone open a pull request.
 func (r *Repo) OpenPull(by *User, opts PullOptions) *Pull {
 	defer r.s.write()()
+	r.awaitPushes()
 	opts.Title = cmp.Or(opts.Title, "Update files")
 	opts.Base = cmp.Or(opts.Base, r.DefaultBranch)
 	opts.Branch = cmp.Or(opts.Branch, fmt.Sprint("patch-", len(r.issues)+1))
@@ -85,7 +86,7 @@ func (r *Repo) openPull(by *User, opts PullOptions, head string, stat gitrepo.St
 	}
 	p.pull = p
 	r.pulls = append(r.pulls, p)
-	r.s.check(r.git.SetRef(pullRef(p.Number), head))
+	r.s.check(r.git.PinRef(pullRef(p.Number), head))
 	p.emit(by, wire.Event{Action: "opened"})
 	p.startCI()
 	return p
@@ -123,6 +124,7 @@ func (p *Pull) Commits() []gitrepo.Commit {
 // Push has someone push a commit to its head, in a fork too, and returns the SHA.
 func (p *Pull) Push(by *User, c Commit) string {
 	defer p.s.write()()
+	p.repo.awaitPushes()
 	if p.fork == nil {
 		return p.repo.push(by, p.Branch, c)
 	}
@@ -150,7 +152,7 @@ func (p *Pull) catchUp() {
 func (p *Pull) setHead(sha string) {
 	p.follow(p.threads, p.head, sha)
 	p.head, p.baseSHA = sha, cmp.Or(p.repo.branches[p.base], p.baseSHA)
-	p.s.check(p.repo.git.SetRef(pullRef(p.Number), sha))
+	p.s.check(p.repo.git.PinRef(pullRef(p.Number), sha))
 	var err error
 	p.stat, err = p.repo.git.Stat(p.baseSHA, sha)
 	p.s.check(err)
@@ -205,6 +207,7 @@ func (p *Pull) Merged() (by *User, method string) {
 // Merge has someone press the merge button, which GitHub may refuse.
 func (p *Pull) Merge(by *User) error {
 	defer p.s.write()()
+	p.repo.awaitPushes()
 	if obstacle := p.obstacle(); obstacle != "" {
 		return fmt.Errorf("merge #%d: %s", p.Number, obstacle)
 	}

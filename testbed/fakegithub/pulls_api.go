@@ -32,6 +32,7 @@ type pullInput struct {
 
 func createPull(c *call, in pullInput) reply {
 	r, branch := c.repo, strings.TrimPrefix(in.Head, c.s.Org.Login+":")
+	r.foresee(r.branches[in.Base], r.branches[branch])
 	head, base := r.branches[branch], r.branches[in.Base]
 	if refusal := checkTopic("PullRequest", in.Title, in.Body); refusal != nil {
 		return *refusal
@@ -65,6 +66,9 @@ func createPull(c *call, in pullInput) reply {
 // after either branch has moved gets null.
 func getPull(c *call) reply {
 	p := c.pull
+	if base, head := p.repo.branches[p.base], p.head; p.closed == nil && base != "" {
+		c.s.unlocked(func() { _, _ = p.repo.git.Merge(base, head) }) // for tryMerge, which reports any error
+	}
 	out := p.detailJSON()
 	if p.closed != nil {
 		return ok(out)
@@ -118,6 +122,7 @@ type mergeInput struct {
 }
 
 func mergePull(c *call, in mergeInput) reply {
+	c.repo.awaitPushes()
 	p, method := c.pull, cmp.Or(in.Method, "merge")
 	switch obstacle := p.obstacle(); {
 	case !slices.Contains([]string{"merge", "squash", "rebase"}, method):
@@ -185,4 +190,30 @@ func (s *Server) teamJSON(team *User) wire.Team {
 		URL: self, HTMLURL: s.WebURL + "/orgs/" + s.Org.Login + "/teams/" + slug,
 		MembersURL: self + "/members{/member}", RepositoriesURL: self + "/repos",
 	}
+}
+
+// searchIssues knows only the search for pull requests that await the caller.
+func searchIssues(c *call) reply {
+	terms := strings.Fields(c.query("q"))
+	if !slices.Contains(terms, "is:pr") || !slices.Contains(terms, "user-review-requested:@me") || !c.token.isPersonal() {
+		return invalid("Search", "q", "The listed users cannot be searched.")
+	}
+	type item struct {
+		wire.Issue
+		Score float64 `json:"score"`
+	}
+	items := []item{}
+	for _, repo := range c.s.repos {
+		for _, p := range repo.pulls {
+			if c.token.may(repo, "pull_requests=read") && slices.Contains(p.reviewers, c.token.user) && (p.closed == nil || !slices.Contains(terms, "is:open")) {
+				items = append(items, item{p.Issue.json(), 1})
+			}
+		}
+	}
+	return ok(struct {
+		Total      int    `json:"total_count"`
+		Incomplete bool   `json:"incomplete_results"`
+		Type       string `json:"search_type"`
+		Items      []item `json:"items"`
+	}{Total: len(items), Type: "lexical", Items: page(c, items)})
 }

@@ -54,7 +54,7 @@ type Repo struct {
 	private, removed, noDrafts bool
 	roles                      map[*User]Role
 	branches                   map[string]string
-	commits                    map[string]gitrepo.Commit // a cache, by SHA
+	pushes                     pushes
 	protections                map[string]Protection
 	labels                     map[string]int64
 	issues                     []*Issue
@@ -78,7 +78,7 @@ func (s *Server) CreateRepo(opts RepoOptions) (*Repo, error) {
 		ID: id, Name: opts.Name, FullName: fullName, DefaultBranch: cmp.Or(opts.DefaultBranch, "main"),
 		CloneURL: s.WebURL + "/" + fullName + ".git", Dir: filepath.Join(s.dir, "repos", fmt.Sprint(id), fullName+".git"),
 		s: s, private: !opts.Public, noDrafts: opts.NoDrafts,
-		roles: map[*User]Role{}, branches: map[string]string{}, commits: map[string]gitrepo.Commit{},
+		roles: map[*User]Role{}, branches: map[string]string{},
 		protections: map[string]Protection{}, labels: map[string]int64{}, comments: map[int64]*Comment{},
 		statuses: map[string][]wire.Status{},
 	}
@@ -139,6 +139,7 @@ type Commit struct {
 // Push has a person push one commit, past any protection, and returns its SHA.
 func (r *Repo) Push(by *User, branch string, c Commit) string {
 	defer r.s.write()()
+	r.awaitPushes()
 	return r.push(by, branch, c)
 }
 
@@ -163,7 +164,8 @@ func (r *Repo) writeCommit(by *User, ref, head string, c Commit) string {
 // DeleteBranch has a person delete a branch, which closes its pull requests.
 func (r *Repo) DeleteBranch(by *User, branch string) {
 	defer r.s.write()()
-	if r.s.check(r.git.SetRef("refs/heads/"+branch, "")) {
+	r.awaitPushes()
+	if r.s.check(r.git.DeleteRef("refs/heads/" + branch)) {
 		r.moveBranch(by, branch, "")
 	}
 }
@@ -229,20 +231,6 @@ func (r *Repo) Log(revisions string) []gitrepo.Commit {
 	return commits
 }
 
-// commit looks up a branch, tag or SHA.
-func (r *Repo) commit(ref string) (gitrepo.Commit, bool) {
-	ref = cmp.Or(r.branches[ref], ref)
-	if commit, cached := r.commits[ref]; cached {
-		return commit, true
-	}
-	commits, err := r.git.Log(ref, 1)
-	if err != nil || len(commits) == 0 {
-		return gitrepo.Commit{}, false
-	}
-	r.commits[commits[0].SHA] = commits[0]
-	return commits[0], true
-}
-
 // Protection guards a branch: the App cannot push to it, and a pull request
 // merges into it only with the checks and approvals named here.
 type Protection struct {
@@ -256,4 +244,10 @@ type Protection struct {
 func (r *Repo) Protect(branch string, p Protection) {
 	defer r.s.write()()
 	r.protections[branch] = p
+}
+
+// commit looks up a branch, tag or SHA.
+func (r *Repo) commit(ref string) (gitrepo.Commit, bool) {
+	commit, err := r.git.Commit(cmp.Or(r.branches[ref], ref))
+	return commit, err == nil
 }

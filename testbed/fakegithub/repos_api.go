@@ -46,7 +46,10 @@ func (r *Repo) association(u *User) string {
 
 func getContents(c *call) reply {
 	r, name := c.repo, strings.Trim(c.PathValue("path"), "/")
-	object, err := r.git.Read(cmp.Or(c.query("ref"), r.DefaultBranch) + ":" + name)
+	ref := cmp.Or(c.query("ref"), r.DefaultBranch)
+	var object gitrepo.Object
+	var err error
+	c.s.unlocked(func() { object, err = r.git.Read(ref + ":" + name) })
 	if err != nil {
 		return notFound()
 	}
@@ -174,4 +177,35 @@ func (r *Repo) commitJSON(sha string) wire.Commit {
 			Tree: wire.Object{SHA: commit.Tree, URL: r.api("/git/trees/" + commit.Tree)}, Verification: wire.Verification{Reason: "unsigned"},
 		},
 	}
+}
+
+// getRepo adds what a person may do there. An installation's token is shown nothing.
+func getRepo(c *call) reply {
+	var role Role
+	personal := c.token != nil && c.token.isPersonal()
+	if personal {
+		role = c.repo.roles[c.token.user]
+	}
+	return ok(struct {
+		wire.Repo
+		Permissions map[string]bool `json:"permissions"`
+	}{c.repo.json(), map[string]bool{"admin": role == Admin, "push": personal && role.writes(), "pull": personal}})
+}
+
+// listOwnRepos lists what a person has been given access to, with or without the App.
+func listOwnRepos(c *call) reply {
+	if !c.token.isPersonal() {
+		return refuse(http.StatusForbidden, inaccessible)
+	}
+	return ok(each(page(c, where(c.s.repos, c.token.covers)), c.withPermissions))
+}
+
+type permittedRepo struct {
+	wire.Repo
+	Permissions map[string]bool `json:"permissions"`
+}
+
+func (c *call) withPermissions(r *Repo) permittedRepo {
+	role := r.roles[c.token.user]
+	return permittedRepo{r.json(), map[string]bool{"pull": true, "push": role.writes(), "admin": role == Admin}}
 }

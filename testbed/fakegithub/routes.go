@@ -2,12 +2,8 @@ package fakegithub
 
 import (
 	"net/http"
-	"net/http/httptest"
-	"regexp"
 	"strings"
 	"sync"
-
-	"github.com/moltenhub-app/moltenhub/testbed/fakegithub/gitrepo"
 )
 
 // routes lists every API operation that the fake serves, with what it needs.
@@ -107,8 +103,6 @@ var routes = sync.OnceValue(func() []route {
 	}
 })
 
-var gitPath = regexp.MustCompile(`^/([^/]+)/([^/]+?)(?:\.git)?/(info/refs|git-upload-pack|git-receive-pack)$`)
-
 // serveWeb answers on the web host, which serves git, logins, uploads and job logs.
 func (s *Server) serveWeb(w http.ResponseWriter, r *http.Request) {
 	if m := gitPath.FindStringSubmatch(r.URL.Path); m != nil {
@@ -125,63 +119,4 @@ func (s *Server) serveWeb(w http.ResponseWriter, r *http.Request) {
 	defer s.write()()
 	s.problemf("unknown route on the web host: %s %s", r.Method, r.URL.Path)
 	http.NotFound(w, r)
-}
-
-func (s *Server) serveGit(w http.ResponseWriter, r *http.Request, owner, name, endpoint string) {
-	pushing := endpoint == "git-receive-pack" || r.URL.Query().Get("service") == "git-receive-pack"
-	_, secret, _ := r.BasicAuth()
-
-	unlock := s.read()
-	repo, t := s.findRepo(owner, name), s.liveToken(secret)
-	status, message := s.admitGit(repo, t, r.Header.Get("Authorization") != "", pushing)
-	unlock()
-
-	switch {
-	case status != http.StatusOK:
-		if status == http.StatusUnauthorized {
-			w.Header().Set("WWW-Authenticate", `Basic realm="GitHub"`)
-		}
-		http.Error(w, message, status)
-	case endpoint == "git-receive-pack":
-		answer := repo.receive(r, t)
-		w.Header().Set("Content-Type", answer.Header().Get("Content-Type"))
-		w.WriteHeader(answer.Code)
-		_, _ = answer.Body.WriteTo(w)
-	default:
-		repo.git.Serve(w, r, endpoint, gitrepo.Policy{})
-	}
-}
-
-func (s *Server) admitGit(repo *Repo, t *token, hasCredentials, pushing bool) (status int, message string) {
-	switch {
-	case t == nil && (hasCredentials || pushing || !t.sees(repo)):
-		return http.StatusUnauthorized, "Invalid username or token."
-	case s.isSuspended(t):
-		return http.StatusForbidden, suspended
-	case !t.sees(repo):
-		return http.StatusNotFound, "Repository not found."
-	case !t.may(repo, "contents=read"), pushing && !t.may(repo, "contents=write"):
-		return http.StatusForbidden, "Write access to repository not granted."
-	}
-	return http.StatusOK, ""
-}
-
-// receive takes a push. The API knows of it before the pusher has the answer.
-func (r *Repo) receive(req *http.Request, t *token) *httptest.ResponseRecorder {
-	defer r.s.write()()
-	policy := gitrepo.Policy{Workflows: t.may(r, "workflows=write"), Signed: r.signing.required}
-	for branch := range r.protections {
-		policy.Protected = append(policy.Protected, branch)
-	}
-	answer := httptest.NewRecorder()
-	r.git.Serve(answer, req, "git-receive-pack", policy)
-	if branches, err := r.git.Branches(); r.s.check(err) {
-		for name := range r.branches {
-			r.moveBranch(t.user, name, branches[name])
-		}
-		for name, sha := range branches {
-			r.moveBranch(t.user, name, sha)
-		}
-	}
-	return answer
 }

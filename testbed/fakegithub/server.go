@@ -17,6 +17,7 @@
 // tag "full", so is all traffic that departs from GitHub's published schemas.
 //
 // One lock guards all state. Exported methods take it; the others expect it.
+// Git runs without it for a fetch, a push and a new pull request.
 package fakegithub
 
 import (

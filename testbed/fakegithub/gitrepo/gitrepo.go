@@ -4,7 +4,6 @@ package gitrepo
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -12,11 +11,15 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 )
 
 // Repo is a bare repository.
-type Repo struct{ Dir string }
+type Repo struct {
+	Dir   string
+	known *sync.Map // see remember
+}
 
 // Init makes an empty repository whose HEAD is branch.
 func Init(dir, branch string) (Repo, error) {
@@ -36,7 +39,7 @@ func create(dir string, args ...string) (Repo, error) {
 	if err := os.MkdirAll(dir, 0o750); err != nil {
 		return Repo{}, err
 	}
-	r := Repo{Dir: dir}
+	r := Repo{Dir: dir, known: new(sync.Map)}
 	_, err := r.git("", args...)
 	return r, err
 }
@@ -92,16 +95,6 @@ func (r Repo) Branches() (map[string]string, error) {
 		branches[name] = sha
 	}
 	return branches, err
-}
-
-// SetRef points ref at sha, or deletes it if sha is empty.
-func (r Repo) SetRef(ref, sha string) error {
-	args := []string{"update-ref", ref, sha}
-	if sha == "" {
-		args = []string{"update-ref", "-d", ref}
-	}
-	_, err := r.git("", args...)
-	return err
 }
 
 // Object is a git object with its content.
@@ -171,50 +164,30 @@ func (r Repo) Log(revisions string, limit int) ([]Commit, error) {
 	return commits, err
 }
 
-// Diff returns what head changes since its merge base with base.
-func (r Repo) Diff(base, head string) (string, error) {
-	return r.git("", "diff", "--find-renames", base+"..."+head)
-}
-
-// Edits returns the difference between two commits, without context.
-func (r Repo) Edits(from, to string) (string, error) {
-	return r.git("", "diff", "--no-renames", "--unified=0", from, to)
-}
-
-// Stat sums up what a pull request changes.
-type Stat struct{ Commits, Files, Added, Deleted int }
-
-// Stat measures head against its merge base with base. It fails if they have none.
-func (r Repo) Stat(base, head string) (Stat, error) {
-	count, err := r.line("rev-list", "--count", base+".."+head)
-	if err != nil {
-		return Stat{}, err
-	}
-	var stat Stat
-	stat.Commits, _ = strconv.Atoi(count)
-	out, err := r.git("", "diff", "--numstat", base+"..."+head)
-	for line := range strings.Lines(out) {
-		var added, deleted int
-		_, _ = fmt.Sscan(line, &added, &deleted) // "-" for a binary file
-		stat.Files, stat.Added, stat.Deleted = stat.Files+1, stat.Added+added, stat.Deleted+deleted
-	}
-	return stat, err
-}
-
-// Merge returns the tree that merging two commits gives, or "" if they conflict.
-func (r Repo) Merge(base, head string) (string, error) {
-	tree, err := r.line("merge-tree", "--write-tree", base, head)
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {
-		return "", nil
-	}
-	return tree, err
-}
-
 // Checkout makes dir a working copy of a commit.
 func (r Repo) Checkout(dir, sha string) error {
 	if _, err := r.git("", "clone", "--shared", "--no-checkout", "--template=", ".", dir); err != nil {
 		return err
 	}
 	_, err := Repo{Dir: dir}.git("", "checkout", "--detach", sha)
+	return err
+}
+
+// PinRef points a ref that git itself never moves, such as a pull request's, at
+// a commit that exists. It starts no process.
+func (r Repo) PinRef(ref, sha string) error {
+	path := filepath.Join(r.Dir, ref)
+	if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
+		return err
+	}
+	if err := os.WriteFile(path+".lock", []byte(sha+"\n"), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(path+".lock", path)
+}
+
+// DeleteRef deletes a ref.
+func (r Repo) DeleteRef(ref string) error {
+	_, err := r.git("", "update-ref", "-d", ref)
 	return err
 }
