@@ -2,10 +2,7 @@ package openai
 
 import (
 	"errors"
-	"fmt"
 	"strings"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/moltenhub-app/moltenhub/sandbox/gateway/strict"
 	"github.com/moltenhub-app/moltenhub/sandbox/gateway/wire"
@@ -25,48 +22,24 @@ func (Protocol) Inspect(body []byte) (wire.Request, error) {
 			return wire.Request{}, strict.Stored(name)
 		}
 	}
-	in := inspection{textBytes: len(body)}
-	if err := top.Walk(&in); err != nil {
-		return wire.Request{}, err
-	}
-	return wire.Request{Model: top.Model(), Network: in.network, Tokens: int64(in.textBytes / wire.BytesPerToken)}, nil
+	return strict.Dialect{
+		Skipped:  []string{"parameters", "schema", "outputschema", "arguments", "annotations", "metadata", "clientmetadata"},
+		IsInline: isDataURL,
+		Object:   inspectObject,
+	}.Inspect(top, len(body))
 }
 
-// inspection counts tools and URLs wherever they are: tools also arrive in input
-// items and in namespaces, and images in the output of a tool.
-type inspection struct {
-	network   string
-	textBytes int
+func isDataURL(key, text string) bool {
+	return strings.HasPrefix(text, "data:") && (strings.HasSuffix(key, "url") || key == "filedata")
 }
 
-func (*inspection) Skips(key string) bool {
-	switch key {
-	case "parameters", "schema", "outputschema", "arguments", "annotations", "metadata", "clientmetadata":
-		return true
-	}
-	return false
-}
-
-func (in *inspection) Scalar(key string, value gjson.Result) error {
-	switch {
-	case key == "fileid":
-		return strict.Stored("file_id")
-	case key == "tools":
-		return errors.New("a tool is not a JSON object")
-	case strings.HasPrefix(value.Str, "data:") && (strings.HasSuffix(key, "url") || key == "filedata"):
-		in.textBytes -= wire.Uncounted(value.Str)
-	case strings.HasSuffix(key, "url"):
-		in.network = fmt.Sprintf("the URL %.100q", value.String())
-	}
-	return nil
-}
-
-func (in *inspection) Object(key string, object strict.Object) error {
+// inspectObject also meets tools in input items and in namespaces.
+func inspectObject(in *strict.Inspection, key string, object strict.Object) error {
 	switch kind := object["type"].Str; {
 	case kind == "item_reference", kind == "file_search":
 		return strict.Stored(kind)
 	case key == "tools" && !runsInJail(kind, object):
-		in.network = fmt.Sprintf("the tool %.100q", kind)
+		in.Online(kind)
 	}
 	return nil
 }

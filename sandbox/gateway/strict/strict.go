@@ -56,53 +56,6 @@ func (o Object) Has(name string) bool {
 // Model returns the model's name, cut to a length that can be stored with the usage.
 func (o Object) Model() string { return fmt.Sprintf("%.200s", o["model"].Str) }
 
-// Visitor is shown a request's values, each with the folded key that it was
-// found under. A list's elements have the list's key.
-type Visitor interface {
-	// Skips reports whether a field's keys are the user's own, and mean nothing to the provider.
-	Skips(key string) bool
-	Object(key string, object Object) error
-	Scalar(key string, value gjson.Result) error
-}
-
-// Walk shows v all that is set in o, until v returns an error.
-func (o Object) Walk(v Visitor) error { return o.walk(v, 1) }
-
-func (o Object) walk(v Visitor, depth int) error {
-	for key, value := range o {
-		if err := walk(v, key, value, depth); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func walk(v Visitor, key string, value gjson.Result, depth int) (err error) {
-	switch {
-	case !isSet(value) || v.Skips(key):
-		return nil
-	case depth > maxDepth:
-		return fmt.Errorf("the body is nested more than %d deep", maxDepth)
-	case value.IsArray():
-		value.ForEach(func(_, element gjson.Result) bool {
-			err = walk(v, key, element, depth+1)
-			return err == nil
-		})
-		return err
-	case value.IsObject():
-		object, err := Fields(value)
-		if err == nil {
-			err = object.walk(v, depth+1)
-		}
-		if err != nil {
-			return err
-		}
-		return v.Object(key, object)
-	default:
-		return v.Scalar(key, value)
-	}
-}
-
 // Stored is the refusal of a field that reads from the operator's account.
 func Stored(name string) error {
 	return fmt.Errorf("%s reads data stored in the operator's account", name)
