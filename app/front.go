@@ -15,6 +15,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/app/web"
 	"github.com/moltenhub-app/moltenhub/handlers"
 	"github.com/moltenhub-app/moltenhub/runner/fleet"
+	"github.com/moltenhub-app/moltenhub/runner/github/webflow"
 )
 
 const (
@@ -28,7 +29,11 @@ const (
 func (p *parts) gate() (*auth.Gate, error) {
 	opts := auth.Options{AdminToken: p.config.AdminToken, Store: p.Store, URL: p.config.DashboardURL(), Recheck: recheckRights}
 	if oauth := p.config.GitHub.OAuth; p.config.HasApp() && oauth.ClientID != "" && oauth.ClientSecret != "" && opts.URL != "" {
-		opts.GitHub = p.GitHub.People(oauth.ClientID, oauth.ClientSecret, opts.URL+auth.CallbackPath)
+		people, err := webflow.NewPeople(p.config.GitHub, opts.URL+auth.CallbackPath)
+		if err != nil {
+			return nil, err
+		}
+		opts.GitHub = people
 	}
 	return auth.New(opts)
 }

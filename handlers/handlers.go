@@ -18,6 +18,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/handlers/inbox"
 	"github.com/moltenhub-app/moltenhub/runner/database"
 	"github.com/moltenhub-app/moltenhub/runner/github"
+	"github.com/moltenhub-app/moltenhub/runner/github/transport"
 	"github.com/moltenhub-app/moltenhub/runner/library"
 	"github.com/moltenhub-app/moltenhub/runner/queue"
 	"github.com/moltenhub-app/moltenhub/runner/settings"
@@ -81,7 +82,7 @@ func New(options Options) (*Handlers, error) {
 
 // Work is the queue's worker for [Lane].
 func (h *Handlers) Work(ctx context.Context, lease *queue.Lease) (queue.Next, error) {
-	return h.inbox.Work(github.Fenced(ctx, lease.Check), lease)
+	return h.inbox.Work(transport.Fenced(ctx, lease.Check), lease)
 }
 
 // Inbox returns the record of deliveries.

@@ -10,6 +10,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/moltenhub-app/moltenhub/runner/github"
+	"github.com/moltenhub-app/moltenhub/runner/github/transport"
 	"github.com/moltenhub-app/moltenhub/runner/queue"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
@@ -29,7 +30,7 @@ type run struct {
 func (r *Runner) worker(lane queue.Lane) queue.Worker {
 	return func(ctx context.Context, lease *queue.Lease) (queue.Next, error) {
 		id := lease.Key[len(taskKey):]
-		ctx = zerolog.Ctx(ctx).With().Str("task", id).Logger().WithContext(github.Fenced(ctx, lease.Check))
+		ctx = zerolog.Ctx(ctx).With().Str("task", id).Logger().WithContext(transport.Fenced(ctx, lease.Check))
 		t, err := r.store.Task(ctx, id)
 		if err == nil {
 			var next queue.Next

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/moltenhub-app/moltenhub/runner/github"
+	"github.com/moltenhub-app/moltenhub/runner/github/rest"
 	"github.com/moltenhub-app/moltenhub/runner/markdown"
 	"github.com/moltenhub-app/moltenhub/runner/prompt"
 	"github.com/moltenhub-app/moltenhub/runner/store"
@@ -57,7 +58,7 @@ func (r *run) gather(ctx context.Context, target *task.Target, earlier []*task.T
 			issue, err := repo.Issue(ctx, number)
 			if err == nil {
 				brief.Subjects = append(brief.Subjects, task.Subject{Number: number, Title: issue.Title, Body: issue.Body, Author: issue.Author})
-			} else if !errors.Is(err, github.ErrNotFound) {
+			} else if !errors.Is(err, rest.ErrNotFound) {
 				return err
 			}
 			return nil

@@ -7,7 +7,7 @@ import (
 
 	"github.com/moltenhub-app/moltenhub/runner/database"
 	"github.com/moltenhub-app/moltenhub/runner/failure"
-	"github.com/moltenhub-app/moltenhub/runner/github"
+	"github.com/moltenhub-app/moltenhub/runner/github/transport"
 	"github.com/moltenhub-app/moltenhub/runner/queue"
 	"github.com/moltenhub-app/moltenhub/runner/status"
 	"github.com/moltenhub-app/moltenhub/runner/store"
@@ -73,7 +73,7 @@ func (r *run) diagnose(err error) *failure.Error {
 // report is the worker that brings GitHub's view of a task up to date.
 func (r *Runner) report(ctx context.Context, lease *queue.Lease) (queue.Next, error) {
 	id := lease.Key[len(reportKey):]
-	again, err := r.reporter.Report(github.Fenced(ctx, lease.Check), id, lease)
+	again, err := r.reporter.Report(transport.Fenced(ctx, lease.Check), id, lease)
 	if err == nil {
 		return queue.Next{At: again}, nil
 	}

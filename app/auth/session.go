@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/moltenhub-app/moltenhub/runner/github"
+	"github.com/moltenhub-app/moltenhub/runner/github/webflow"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 )
 
@@ -140,7 +140,7 @@ func (g *Gate) check(ctx context.Context, secret string, session store.Session) 
 	}
 	asked := time.Now()
 	rights, err := g.opts.GitHub.Rights(ctx, string(token))
-	if errors.Is(err, github.ErrRevoked) {
+	if errors.Is(err, webflow.ErrRevoked) {
 		return nil, errors.Join(errAnonymous, g.end(ctx, secret))
 	}
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/moltenhub-app/moltenhub/runner/github"
+	"github.com/moltenhub-app/moltenhub/runner/github/webflow"
 )
 
 // StoredFile is the file of the data directory that holds [Stored] for a
@@ -20,9 +20,9 @@ const StoredFile = "credentials.json"
 // Stored is what the set-up page was given. The settings file and the
 // environment win over it.
 type Stored struct {
-	App       github.Credentials `json:"app,omitzero"`
-	WebURL    string             `json:"web_url,omitempty"`
-	PublicURL string             `json:"public_url,omitempty"`
+	App       webflow.Credentials `json:"app,omitzero"`
+	WebURL    string              `json:"web_url,omitempty"`
+	PublicURL string              `json:"public_url,omitempty"`
 	// Keys are the model keys, by the variable that each stands in for.
 	Keys map[string]string `json:"keys,omitempty"`
 	// Registrations are keyed by the state that GitHub sends back, which keeps

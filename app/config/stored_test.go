@@ -5,13 +5,13 @@ import (
 	"testing"
 
 	"github.com/moltenhub-app/moltenhub/app/config"
-	"github.com/moltenhub-app/moltenhub/runner/github"
+	"github.com/moltenhub-app/moltenhub/runner/github/webflow"
 )
 
 func TestSettingsWinOverStoredValues(t *testing.T) {
 	dir := t.TempDir()
 	err := config.Store(dir, func(s *config.Stored) {
-		s.App = github.Credentials{ID: 1, PrivateKey: "pem", WebhookSecret: "secret"}
+		s.App = webflow.Credentials{ID: 1, PrivateKey: "pem", WebhookSecret: "secret"}
 		s.WebURL, s.PublicURL, s.Keys["OPENAI_API_KEY"] = "https://ghe.test", "https://hub.test", "key"
 	})
 	if err != nil {

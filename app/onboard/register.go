@@ -14,7 +14,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/app/auth"
 	"github.com/moltenhub-app/moltenhub/app/config"
 	"github.com/moltenhub-app/moltenhub/app/web/ui"
-	"github.com/moltenhub-app/moltenhub/runner/github"
+	"github.com/moltenhub-app/moltenhub/runner/github/webflow"
 )
 
 // flowLife is how long GitHub lets the manifest flow take.
@@ -78,7 +78,7 @@ func (p *pages) finish(w http.ResponseWriter, r *http.Request) error {
 func (p *pages) register(ctx context.Context, begun config.Registration, code string) error {
 	where := p.patient().Config.GitHub
 	where.WebURL = begun.WebURL
-	app, err := github.Register(ctx, where, code)
+	app, err := webflow.Register(ctx, where, code)
 	if err != nil {
 		return err
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner"
 	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/fleet"
-	"github.com/moltenhub-app/moltenhub/runner/github"
+	"github.com/moltenhub-app/moltenhub/runner/github/rest"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 )
 
@@ -65,7 +65,7 @@ func (s *Studio) submit(w http.ResponseWriter, r *http.Request) error {
 // looked for. GitHub is asked again, since a session's rights may be minutes old.
 func (s *Studio) admit(ctx context.Context, repo task.Repo, lookup error) error {
 	viewer := auth.ViewerOf(ctx)
-	if lookup != nil && !errors.Is(lookup, github.ErrNotFound) && !errors.Is(lookup, github.ErrUninstalled) {
+	if lookup != nil && !errors.Is(lookup, rest.ErrNotFound) && !errors.Is(lookup, rest.ErrUninstalled) {
 		return lookup
 	}
 	if lookup != nil || !viewer.CanWrite(repo.ID) {
@@ -95,7 +95,7 @@ func refusal(err error) error {
 		return auth.Refuse(http.StatusForbidden, "%v", err)
 	case invalid:
 		return auth.Refuse(http.StatusBadRequest, "%v", err)
-	case errors.Is(err, github.ErrNotFound):
+	case errors.Is(err, rest.ErrNotFound):
 		err = asRefusal(err, failure.Credentials, http.StatusBadRequest) // the App is not installed there
 	}
 	return asRefusal(err, failure.User, http.StatusBadRequest)

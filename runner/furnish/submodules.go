@@ -12,7 +12,7 @@ import (
 	"github.com/sourcegraph/conc/iter"
 
 	"github.com/moltenhub-app/moltenhub/runner/failure"
-	"github.com/moltenhub-app/moltenhub/runner/github"
+	"github.com/moltenhub-app/moltenhub/runner/github/rest"
 	"github.com/moltenhub-app/moltenhub/runner/markdown"
 	"github.com/moltenhub-app/moltenhub/runner/workspace"
 )
@@ -219,7 +219,7 @@ func (j *job) find(ctx context.Context, name string) (*source, error) {
 		}
 		// GitHub follows renames and transfers, so the name that it ends at must be allowed too.
 		repo, err = j.GitHub.Named(ctx, name)
-		if errors.Is(err, github.ErrNotFound) || err == nil && !j.allows(user.FullName(), repo.FullName()) {
+		if errors.Is(err, rest.ErrNotFound) || err == nil && !j.allows(user.FullName(), repo.FullName()) {
 			return nil, nil
 		} else if err != nil {
 			return nil, err
