@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+	"github.com/sourcegraph/conc"
 
 	"github.com/moltenhub-app/moltenhub/runner/github"
 	"github.com/moltenhub-app/moltenhub/runner/github/transport"
@@ -25,6 +26,11 @@ type run struct {
 	staged []func(store.Tx) error
 	// outages counts the steps that were repeated because the database was away.
 	outages int
+
+	background conc.WaitGroup
+	errands    map[route]errand
+	// firstPull is the route of the push just made, if it has never had a pull request.
+	firstPull route
 }
 
 func (r *Runner) worker(lane queue.Lane) queue.Worker {
@@ -51,6 +57,9 @@ func (r *Runner) worker(lane queue.Lane) queue.Worker {
 
 // advance runs steps until the task waits, ends, or belongs in another lane.
 func (r *run) advance(ctx context.Context, lane queue.Lane) (queue.Next, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer r.background.Wait()
+	defer cancel()
 	for !r.task.Status.Ended() {
 		step := r.task.Step
 		if laneOf(step) != lane || step == task.StepAgent && r.lease.Draining() {

@@ -11,7 +11,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/review"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
-	"github.com/moltenhub-app/moltenhub/runner/workspace"
+	"github.com/moltenhub-app/moltenhub/runner/workspace/mirror"
 )
 
 // assess enters a pass in the pull request's ledger and decides whether the
@@ -87,19 +87,19 @@ func (r *run) reading(ctx context.Context) ([]review.File, review.Trail, error) 
 // earlier commit to the pass's. What cannot be read, as after a force push,
 // costs a finding only its place.
 func (r *run) passOver(ctx context.Context, target *task.Target, earlier string) review.Pass {
-	commit, mirror, files := r.task.Passes.Commit, r.mirror(target), map[string][]byte{}
+	commit, m, files := r.task.Passes.Commit, r.mirror(target), map[string][]byte{}
 	pass := review.Pass{Commit: commit, Renames: map[string]string{}, Source: func(path string) []byte {
 		if _, read := files[path]; !read {
-			files[path], _ = mirror.ReadFile(ctx, commit, path)
+			files[path], _ = m.ReadFile(ctx, commit, path)
 		}
 		return files[path]
 	}}
 	if earlier == "" || earlier == commit {
 		return pass
 	}
-	changes, _ := mirror.Changed(ctx, earlier, commit)
+	changes, _ := m.Changed(ctx, earlier, commit)
 	for _, change := range changes {
-		if change.Status == workspace.Renamed {
+		if change.Status == mirror.Renamed {
 			pass.Renames[change.OldPath] = change.Path
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/report"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 	"github.com/moltenhub-app/moltenhub/runner/workspace"
+	"github.com/moltenhub-app/moltenhub/runner/workspace/mirror"
 )
 
 // furnish gives a fresh tree its submodules and LFS content. The task and the
@@ -55,12 +56,12 @@ func (r *run) warnOfLostEdits(tree *workspace.Tree) error {
 }
 
 // mirrorOf returns the mirror of a repository on GitHub.
-func (r *Runner) mirrorOf(repo task.Repo, token furnish.Token) *workspace.Mirror {
-	return r.opts.Workspaces.Mirror(workspace.Remote{
+func (r *Runner) mirrorOf(repo task.Repo, token furnish.Token) *mirror.Mirror {
+	return r.opts.Workspaces.Mirrors.Of(mirror.Remote{
 		Key: mirrorKey(repo.ID),
 		URL: r.opts.GitHub.Repo(repo).CloneURL(),
-		Token: func(ctx context.Context, access workspace.Access) (string, error) {
-			return token(ctx, access == workspace.Write)
+		Token: func(ctx context.Context, access mirror.Access) (string, error) {
+			return token(ctx, access == mirror.Write)
 		},
 	})
 }
@@ -68,8 +69,8 @@ func (r *Runner) mirrorOf(repo task.Repo, token furnish.Token) *workspace.Mirror
 // guardAssets notes new screenshots among the edits to the nth target, and
 // turns the files that LFS tracks into pointers. It follows the search for
 // secrets, since an upload cannot be taken back.
-func (r *run) guardAssets(ctx context.Context, n int, edits []workspace.Edit) error {
-	target, mirror := r.task.Targets[n], r.mirror(r.task.Targets[n])
+func (r *run) guardAssets(ctx context.Context, n int, edits []mirror.Edit) error {
+	target, m := r.task.Targets[n], r.mirror(r.task.Targets[n])
 	usesLFS := target.Assets.LFS
 	for _, edit := range edits {
 		target.Assets.Screenshots = target.Assets.Screenshots || workspace.IsScreenshot(edit.Path)
@@ -82,13 +83,13 @@ func (r *run) guardAssets(ctx context.Context, n int, edits []workspace.Edit) er
 	if err != nil {
 		return err
 	}
-	own, err := mirror.Own(ctx, change)
+	own, err := m.Own(ctx, change)
 	if err != nil {
 		return err
 	}
-	pointers := map[workspace.Edit]string{}
-	var stranded []workspace.Edit
-	err = eachRaw(ctx, mirror, own, func(edit workspace.Edit, content []byte) error {
+	pointers := map[mirror.Edit]string{}
+	var stranded []mirror.Edit
+	err = eachRaw(ctx, m, own, func(edit mirror.Edit, content []byte) error {
 		if !target.OnGitHub() {
 			stranded = append(stranded, edit)
 			return nil
@@ -106,14 +107,14 @@ func (r *run) guardAssets(ctx context.Context, n int, edits []workspace.Edit) er
 	case err != nil:
 		return err
 	case len(pointers) > 0:
-		change, err = mirror.Rewritten(ctx, own, pointers)
+		change, err = m.Rewritten(ctx, own, pointers)
 	case len(stranded) > 0:
 		var left report.Omissions
 		for _, edit := range stranded {
 			left.Add(edit.Path, "LFS content is uploaded only to GitHub")
 		}
 		r.task.Warn(left.Note("The edits to these files were left out:"))
-		if change, err = mirror.Without(ctx, own, stranded); change.Empty && len(r.task.Targets) == 1 {
+		if change, err = m.Without(ctx, own, stranded); change.Empty && len(r.task.Targets) == 1 {
 			return failure.New(failure.User, "The change edits only LFS files, whose content is uploaded only to GitHub.", "Make that change by hand.")
 		}
 	default:
@@ -127,20 +128,20 @@ func (r *run) guardAssets(ctx context.Context, n int, edits []workspace.Edit) er
 }
 
 // eachRaw visits the edits that put content where LFS expects a pointer.
-func eachRaw(ctx context.Context, mirror *workspace.Mirror, own workspace.Own, visit func(workspace.Edit, []byte) error) error {
-	files := map[string]workspace.Edit{}
+func eachRaw(ctx context.Context, m *mirror.Mirror, own mirror.Own, visit func(mirror.Edit, []byte) error) error {
+	files := map[string]mirror.Edit{}
 	var paths []string
 	for _, edit := range own.Edits {
 		if edit.New.IsFile() {
 			files[edit.Path], paths = edit, append(paths, edit.Path)
 		}
 	}
-	tracked, err := mirror.InLFS(ctx, own.Tree, paths)
+	tracked, err := m.InLFS(ctx, own.Tree, paths)
 	if err != nil {
 		return err
 	}
 	for _, file := range tracked {
-		content, err := mirror.Blob(ctx, files[file].New.SHA)
+		content, err := m.Blob(ctx, files[file].New.SHA)
 		if _, isPointer := lfs.Parse(content); err == nil && !isPointer && len(content) > 0 { // LFS leaves an empty file as it is
 			err = visit(files[file], content)
 		}

@@ -17,12 +17,13 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 	"github.com/moltenhub-app/moltenhub/runner/workspace"
+	"github.com/moltenhub-app/moltenhub/runner/workspace/mirror"
 )
 
 // mirror returns a target's mirror, with its token source.
-func (r *Runner) mirror(target *task.Target) *workspace.Mirror {
+func (r *Runner) mirror(target *task.Target) *mirror.Mirror {
 	if !target.OnGitHub() {
-		return r.opts.Workspaces.Mirror(workspace.Remote{Key: repoKey(target), URL: target.URL})
+		return r.opts.Workspaces.Mirrors.Of(mirror.Remote{Key: repoKey(target), URL: target.URL})
 	}
 	return r.mirrorOf(target.GitHub, r.github(target).Token)
 }
@@ -119,14 +120,14 @@ func (r *run) build(ctx context.Context) (site, error) {
 
 // fresh makes a throwaway site whose only tree is the nth target at a change.
 // The caller discards it; after a crash, a sweep does.
-func (r *run) fresh(ctx context.Context, n int, change workspace.Change) (site, error) {
+func (r *run) fresh(ctx context.Context, n int, change mirror.Change) (site, error) {
 	return r.establish(ctx, checkout{n, change})
 }
 
 // checkout names a target and the state to check it out in.
 type checkout struct {
 	n      int
-	change workspace.Change
+	change mirror.Change
 }
 
 // commit returns the commit or tree that has the checkout's files.
@@ -176,20 +177,20 @@ func (r *run) dropWorkspace() {
 }
 
 // change returns the nth target's saved work, or its bare head.
-func (r *run) change(ctx context.Context, n int) (workspace.Change, error) {
+func (r *run) change(ctx context.Context, n int) (mirror.Change, error) {
 	target := r.task.Targets[n]
 	if !target.HasWork() {
-		return workspace.At(target.Head), nil
+		return mirror.At(target.Head), nil
 	}
 	pack, err := r.store.Artifact(ctx, r.task.ID, store.Pack(n))
 	if err != nil && !errors.Is(err, store.ErrNotFound) { // a change that adds no object has no pack
-		return workspace.Change{}, err
+		return mirror.Change{}, err
 	}
-	return workspace.Change{Parents: target.Work.Parents, Tree: target.Work.Tree, Pack: pack}, nil
+	return mirror.Change{Parents: target.Work.Parents, Tree: target.Work.Tree, Pack: pack}, nil
 }
 
 // setWork stages a change as the nth target's work.
-func (r *run) setWork(ctx context.Context, n int, change workspace.Change, conflicts []string) {
+func (r *run) setWork(ctx context.Context, n int, change mirror.Change, conflicts []string) {
 	target := r.task.Targets[n]
 	if change.Empty {
 		target.Work, change.Pack = task.Work{}, nil
@@ -201,5 +202,5 @@ func (r *run) setWork(ctx context.Context, n int, change workspace.Change, confl
 
 // dropWork forgets the nth target's work.
 func (r *run) dropWork(ctx context.Context, n int) {
-	r.setWork(ctx, n, workspace.At(r.task.Targets[n].Head), nil)
+	r.setWork(ctx, n, mirror.At(r.task.Targets[n].Head), nil)
 }

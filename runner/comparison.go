@@ -12,7 +12,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/proof"
 	"github.com/moltenhub-app/moltenhub/runner/settings"
 	"github.com/moltenhub-app/moltenhub/runner/task"
-	"github.com/moltenhub-app/moltenhub/runner/workspace"
+	"github.com/moltenhub-app/moltenhub/runner/workspace/mirror"
 )
 
 // comparison fills in the report on one target's head and base.
@@ -21,8 +21,8 @@ type comparison struct {
 	run    *run
 	n      int
 	target *task.Target
-	mirror *workspace.Mirror
-	commit workspace.Commit // the head's, so that a test cannot tell the sides apart by it
+	mirror *mirror.Mirror
+	commit mirror.Commit // the head's, so that a test cannot tell the sides apart by it
 }
 
 // carryOut runs the tests and the verify commands. With none, it checks nothing out.
@@ -163,13 +163,13 @@ func (c comparison) files(ctx context.Context) ([]proof.File, error) {
 		f := &files[i]
 		*f = proof.File{Path: change.Path, OldPath: change.Path, Link: change.Link}
 		switch change.Status {
-		case workspace.Added:
+		case mirror.Added:
 			f.OldPath = ""
-		case workspace.Removed:
+		case mirror.Removed:
 			f.Path = ""
-		case workspace.Renamed:
+		case mirror.Renamed:
 			f.OldPath = change.OldPath
-		case workspace.Modified:
+		case mirror.Modified:
 		}
 		load := func(commit, file string, into *string) {
 			if !change.Binary && proof.HoldsTests(file, c.target.Settings.Test) {
@@ -189,7 +189,7 @@ func (c comparison) files(ctx context.Context) ([]proof.File, error) {
 // read returns a file of a commit, or nil if it is missing or too large to be source code.
 func (c comparison) read(ctx context.Context, commit, file string) ([]byte, error) {
 	content, err := c.mirror.ReadFile(ctx, commit, file)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, workspace.ErrTooLarge) {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, mirror.ErrTooLarge) {
 		return nil, nil
 	}
 	return content, err

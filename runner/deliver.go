@@ -13,12 +13,12 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/markdown"
 	"github.com/moltenhub-app/moltenhub/runner/report"
 	"github.com/moltenhub-app/moltenhub/runner/task"
-	"github.com/moltenhub-app/moltenhub/runner/workspace"
+	"github.com/moltenhub-app/moltenhub/runner/workspace/mirror"
 )
 
 // parcel is a commit that is still to be made and pushed.
 type parcel struct {
-	change  workspace.Change
+	change  mirror.Change
 	message string
 	at      time.Time
 	// signed points at where the task keeps the commit that GitHub made of it.
@@ -35,37 +35,40 @@ func (r *run) commitMessage(target *task.Target) string {
 // it. The commit is returned even when the push is refused.
 func (r *run) deliver(ctx context.Context, target *task.Target, p parcel) (sha string, err error) {
 	var (
-		mirror       = r.mirror(target)
-		base, branch github.Branch
+		m       = r.mirror(target)
+		cleared clearance
 	)
 	work := together(ctx)
 	work.Go(func(ctx context.Context) error {
 		author, err := r.identity(ctx, target)
 		if err == nil {
-			sha, err = mirror.Commit(ctx, p.change, workspace.Commit{Message: p.message, Author: author, Time: p.at})
+			sha, err = m.Commit(ctx, p.change, mirror.Commit{Message: p.message, Author: author, Time: p.at})
 		}
 		return err
 	})
-	if target.OnGitHub() {
-		for name, rules := range map[string]*github.Branch{target.Base: &base, target.Branch: &branch} {
-			work.Go(func(ctx context.Context) (err error) {
-				*rules, err = r.github(target).Branch(ctx, name)
-				return err
-			})
-		}
-	}
+	work.Go(func(ctx context.Context) (err error) {
+		cleared, err = r.clear(ctx, target)
+		return err
+	})
 	if err := work.Wait(); err != nil {
 		return "", err
 	}
-	if branch.Protected {
+	if target.OnGitHub() {
+		// The token is asked for just before it is sent, which is when the lease must hold.
+		m = r.mirrorOf(target.GitHub, func(ctx context.Context, _ bool) (string, error) { return cleared.token, r.lease.Check(ctx) })
+	}
+	if r.firstPull = (route{}); cleared.unused {
+		r.firstPull = routeOf(target)
+	}
+	if cleared.branch.Protected {
 		return "", failure.New(failure.User,
 			fmt.Sprintf("A rule protects the branch %s, and the App never pushes to a protected branch. The work is kept.", markdown.Code(target.Branch)),
 			fmt.Sprintf("Exclude branches named `%s*` from the rule, then use `/agent retry`.", task.BranchPrefix))
 	}
 
-	if !base.NeedsSignatures && !branch.NeedsSignatures && *p.signed == "" {
+	if !cleared.base.NeedsSignatures && !cleared.branch.NeedsSignatures && *p.signed == "" {
 		// Classic protection tells of its rule only by refusing.
-		if err := mirror.Push(ctx, sha, target.Branch, target.Lease()); !errors.Is(err, workspace.ErrUnsigned) || !target.OnGitHub() {
+		if err := m.Push(ctx, sha, target.Branch, target.Lease()); !errors.Is(err, mirror.ErrUnsigned) || !target.OnGitHub() {
 			return sha, err
 		}
 	}
@@ -78,20 +81,20 @@ func (r *run) deliver(ctx context.Context, target *task.Target, p parcel) (sha s
 		}
 	}
 	// The API moves a branch without a lease, so git does that.
-	if err := mirror.Ensure(ctx, *p.signed); err != nil {
+	if err := m.Ensure(ctx, *p.signed); err != nil {
 		return "", err
 	}
-	return *p.signed, mirror.Push(ctx, *p.signed, target.Branch, target.Lease())
+	return *p.signed, m.Push(ctx, *p.signed, target.Branch, target.Lease())
 }
 
 // sign has GitHub make a parcel's commit, which no branch holds yet.
 func (r *run) sign(ctx context.Context, target *task.Target, p parcel) (string, error) {
-	mirror := r.mirror(target)
-	recipe, err := mirror.Recipe(ctx, p.change)
+	m := r.mirror(target)
+	recipe, err := m.Recipe(ctx, p.change)
 	if err != nil {
 		return "", err
 	}
-	commit := github.NewCommit{Message: p.message, Parents: p.change.Parents, BaseTree: recipe.Base, Tree: recipe.Tree, Read: mirror.Blob}
+	commit := github.NewCommit{Message: p.message, Parents: p.change.Parents, BaseTree: recipe.Base, Tree: recipe.Tree, Read: m.Blob}
 	for _, edit := range recipe.Edits {
 		file := github.File{Path: edit.Path, Mode: edit.New.Mode, SHA: edit.New.SHA, Known: recipe.Known[edit.New.SHA]}
 		if !edit.New.Exists() {
@@ -103,16 +106,16 @@ func (r *run) sign(ctx context.Context, target *task.Target, p parcel) (string, 
 	// The API does not say which file it refuses a tree for.
 	isWorkflow := func(f github.File) bool { return limits.Paths{limits.Workflows}.Match(f.Path) }
 	if errors.Is(err, github.ErrTreeRefused) && slices.ContainsFunc(commit.Files, isWorkflow) {
-		err = errors.Join(err, workspace.ErrWorkflow)
+		err = errors.Join(err, mirror.ErrWorkflow)
 	}
 	return sha, err
 }
 
 // identity returns the author of a target's commits.
-func (r *run) identity(ctx context.Context, target *task.Target) (workspace.Identity, error) {
+func (r *run) identity(ctx context.Context, target *task.Target) (mirror.Identity, error) {
 	if !target.OnGitHub() {
-		return workspace.Identity{Name: "moltenhub", Email: "moltenhub@localhost"}, nil
+		return mirror.Identity{Name: "moltenhub", Email: "moltenhub@localhost"}, nil
 	}
 	me, err := r.opts.GitHub.Identity(ctx)
-	return workspace.Identity{Name: me.Login, Email: me.Email}, err
+	return mirror.Identity{Name: me.Login, Email: me.Email}, err
 }

@@ -15,7 +15,7 @@ func (r *Runner) Evict(ctx context.Context, repo int64, reason string) error {
 		return err
 	}
 	// Most repositories of a large installation were never touched.
-	if len(tasks) == 0 && !r.opts.Workspaces.HasMirror(mirrorKey(repo)) {
+	if len(tasks) == 0 && !r.opts.Workspaces.Mirrors.Has(mirrorKey(repo)) {
 		return nil
 	}
 	if _, err := r.Stop(ctx, task.Selector{Repo: repo}, reason); err != nil {
@@ -27,7 +27,7 @@ func (r *Runner) Evict(ctx context.Context, repo int64, reason string) error {
 // DeleteCopies is the part of Evict that each node does for itself.
 func (r *Runner) DeleteCopies(ctx context.Context, repo int64) error {
 	tasks, err := r.store.Tasks(ctx, task.Selector{Repo: repo}, store.All)
-	if err != nil || len(tasks) == 0 && !r.opts.Workspaces.HasMirror(mirrorKey(repo)) {
+	if err != nil || len(tasks) == 0 && !r.opts.Workspaces.Mirrors.Has(mirrorKey(repo)) {
 		return err
 	}
 	// A task that has changed nodes has workspaces that it no longer names.

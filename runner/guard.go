@@ -11,7 +11,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/report"
 	"github.com/moltenhub-app/moltenhub/runner/secrets"
 	"github.com/moltenhub-app/moltenhub/runner/task"
-	"github.com/moltenhub-app/moltenhub/runner/workspace"
+	"github.com/moltenhub-app/moltenhub/runner/workspace/mirror"
 )
 
 // maxLeaks is how many findings the agent is told of.
@@ -55,9 +55,9 @@ func (r *run) guard(ctx context.Context) (task.Move, error) {
 }
 
 // leaks returns the secrets that a commit of the work would add.
-func (r *run) leaks(ctx context.Context, target *task.Target, own workspace.Own) ([]secrets.Leak, error) {
+func (r *run) leaks(ctx context.Context, target *task.Target, own mirror.Own) ([]secrets.Leak, error) {
 	diff, err := r.mirror(target).Additions(ctx, own, int(r.opts.Limits.DiffSize))
-	if errors.Is(err, workspace.ErrTooLarge) {
+	if errors.Is(err, mirror.ErrTooLarge) {
 		return nil, r.opts.Limits.DiffTooLarge()
 	}
 	if err != nil {

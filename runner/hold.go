@@ -14,7 +14,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/report"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
-	"github.com/moltenhub-app/moltenhub/runner/workspace"
+	"github.com/moltenhub-app/moltenhub/runner/workspace/mirror"
 )
 
 func isPublic(target *task.Target) bool { return target.OnGitHub() && !target.GitHub.Private }
@@ -148,7 +148,7 @@ func (r *run) followHold(ctx context.Context, target *task.Target) error {
 		target.Hold.ReleasedBy = cmp.Or(target.Hold.ReleasedBy, "the operator")
 	}
 	if target.Hold.ReleasedBy != "" {
-		if err := r.startCI(ctx, target); !errors.Is(err, workspace.ErrMoved) {
+		if err := r.startCI(ctx, target); !errors.Is(err, mirror.ErrMoved) {
 			return err
 		}
 	}
@@ -163,7 +163,7 @@ func (r *run) followHold(ctx context.Context, target *task.Target) error {
 // any other commit, and keeps a repeat from pushing a second.
 func (r *run) startCI(ctx context.Context, target *task.Target) error {
 	sha, err := r.deliver(ctx, target, parcel{
-		change: workspace.At(target.Head), message: report.ReleaseMessage(target.Hold), at: target.Watch.Since, signed: &target.Hold.Signed,
+		change: mirror.At(target.Head), message: report.ReleaseMessage(target.Hold), at: target.Watch.Since, signed: &target.Hold.Signed,
 	})
 	if err == nil {
 		target.Proof.Carry(target.Head, sha)

@@ -12,7 +12,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/status"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
-	"github.com/moltenhub-app/moltenhub/runner/workspace"
+	"github.com/moltenhub-app/moltenhub/runner/workspace/mirror"
 )
 
 const (
@@ -61,9 +61,9 @@ func (r *run) diagnose(err error) *failure.Error {
 	case r.task.Source == task.FromCLI:
 	case r.opts.Workspaces.OutOfRoom(err):
 		return failure.Wrap(err, failure.Transient, "The server's disk is too full.", "Ask the operator to free some space, then retry.")
-	case failure.Is(err, failure.Infrastructure) && workspace.Damaged(err):
+	case failure.Is(err, failure.Infrastructure) && mirror.Damaged(err):
 		return failure.Wrap(err, failure.Transient, "The server's copy of the repository was damaged.", "Ask the operator to check the server's disk, then retry.")
-	case errors.Is(err, workspace.ErrNoCommit) && r.task.Setbacks < maxRemakes:
+	case errors.Is(err, mirror.ErrNoCommit) && r.task.Setbacks < maxRemakes:
 		// An unpushed commit goes with a mirror that is rebuilt. The step makes it again.
 		return failure.Wrap(err, failure.Transient, "A commit is missing from the server's copy of the repository.", "Use `/agent retry`.")
 	}

@@ -90,11 +90,11 @@ func together(ctx context.Context) *pool.ContextPool {
 func (r *run) locate(ctx context.Context, target *task.Target) error {
 	defaultBranch := target.GitHub.DefaultBranch
 	if !target.OnGitHub() {
-		refs, err := r.mirror(target).Refs(ctx, "HEAD")
+		named, err := r.mirror(target).DefaultBranch(ctx)
 		if err != nil {
 			return err
 		}
-		if defaultBranch = cmp.Or(refs.Default, target.BaseBranch); defaultBranch == "" {
+		if defaultBranch = cmp.Or(named, target.BaseBranch); defaultBranch == "" {
 			return failure.New(failure.User, "The repository's HEAD names no branch.", "Name one in `baseBranch`.")
 		}
 	}

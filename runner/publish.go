@@ -16,7 +16,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/report"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
-	"github.com/moltenhub-app/moltenhub/runner/workspace"
+	"github.com/moltenhub-app/moltenhub/runner/workspace/mirror"
 )
 
 // maxPushes bounds the tries at a branch that keeps moving, or whose name is taken.
@@ -43,7 +43,7 @@ func (r *run) publish(ctx context.Context) (task.Move, error) {
 				return task.Move{}, failure.New(failure.User, fmt.Sprintf("The branch %s keeps moving.", markdown.Code(target.Branch)), "The work is kept. Use `/agent retry` when it is quiet.")
 			}
 			err := r.push(ctx, n)
-			if errors.Is(err, workspace.ErrWorkflow) && !target.Guard.NoWorkflows {
+			if errors.Is(err, mirror.ErrWorkflow) && !target.Guard.NoWorkflows {
 				target.Guard.NoWorkflows = true
 				return task.Go(task.StepGuard), nil
 			}
@@ -73,7 +73,7 @@ func (r *run) publish(ctx context.Context) (task.Move, error) {
 // push tries once to push the nth target's work. If the branch is not where
 // it was expected, the work or the branch name is changed for another try.
 func (r *run) push(ctx context.Context, n int) error {
-	target, mirror := r.task.Targets[n], r.mirror(r.task.Targets[n])
+	target, m := r.task.Targets[n], r.mirror(r.task.Targets[n])
 	change, err := r.change(ctx, n)
 	if err != nil {
 		return err
@@ -89,7 +89,7 @@ func (r *run) push(ctx context.Context, n int) error {
 		target.Proof.Publish(sha)
 		r.dropWork(ctx, n)
 	}
-	if !errors.Is(err, workspace.ErrMoved) {
+	if !errors.Is(err, mirror.ErrMoved) {
 		if err == nil {
 			pushed()
 		}
@@ -101,7 +101,7 @@ func (r *run) push(ctx context.Context, n int) error {
 		return err
 	}
 	// An earlier try may have got through unrecorded, and been built on since.
-	if common, err := mirror.MergeBase(ctx, sha, theirs); err == nil && common == sha {
+	if common, err := m.MergeBase(ctx, sha, theirs); err == nil && common == sha {
 		pushed()
 		return nil
 	}
@@ -113,7 +113,7 @@ func (r *run) push(ctx context.Context, n int) error {
 		target.Branch = name
 		return r.checkpoint(ctx)
 	}
-	rebased, conflicts, err := mirror.Rebase(ctx, change, theirs)
+	rebased, conflicts, err := m.Rebase(ctx, change, theirs)
 	if err != nil {
 		return err
 	}
@@ -129,8 +129,10 @@ func (r *run) openPull(ctx context.Context, target *task.Target) error {
 		return err
 	}
 	repo, shape := r.github(target), target.Settings.PullRequest
+	first := r.firstPull == routeOf(target)
+	r.firstPull = route{}
 	pull, err := repo.OpenPull(ctx, github.NewPull{
-		Key: "pull/" + r.task.ID, Head: target.Branch, Base: target.Base, Draft: shape.Draft,
+		Key: "pull/" + r.task.ID, Head: target.Branch, Base: target.Base, Draft: shape.Draft, First: first,
 		Title: report.PullTitle(r.task, target), Body: report.PullBody(r.task, target, usage, time.Now()),
 	})
 	if err != nil {
@@ -159,12 +161,12 @@ func (r *run) offer(ctx context.Context) (task.Move, error) {
 	if err != nil {
 		return task.Move{}, err
 	}
-	mirror := r.mirror(target)
-	if err := mirror.Import(ctx, change); err != nil {
+	m := r.mirror(target)
+	if err := m.Import(ctx, change); err != nil {
 		return task.Move{}, err
 	}
 	var patch strings.Builder
-	if err := mirror.Patch(ctx, target.Head, change.Tree, &patch); err != nil {
+	if err := m.Patch(ctx, target.Head, change.Tree, &patch); err != nil {
 		return task.Move{}, err
 	}
 	withheld, err := r.withheld(ctx)

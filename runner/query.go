@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/moltenhub-app/moltenhub/runner/settings"
@@ -70,16 +71,11 @@ func (r *Runner) Follow(ctx context.Context, id string, after int64, see func(*t
 
 // Sweep deletes the workspaces and tasks that have been kept long enough.
 func (r *Runner) Sweep(ctx context.Context) error {
-	r.opts.Workspaces.Sweep(ctx, func(name string) bool {
+	err := r.opts.Workspaces.Sweep(ctx, func(name string) bool {
 		t, err := r.store.Task(ctx, ownerOf(name))
 		// A running task may have sites that it has not recorded.
 		return err == nil && (t.Status == task.Running || t.Workspace == name && !t.Status.Ended())
 	})
-	if err := r.opts.Workspaces.SweepMirrors(ctx, time.Now()); err != nil {
-		return err
-	}
-	if err := r.opts.Caches.Sweep(ctx, time.Now()); err != nil {
-		return err
-	}
-	return r.store.Write(ctx, func(tx store.Tx) error { return tx.Prune(ctx, time.Now().Add(-r.opts.Retention)) })
+	return errors.Join(err, r.opts.Caches.Sweep(ctx, time.Now()),
+		r.store.Write(ctx, func(tx store.Tx) error { return tx.Prune(ctx, time.Now().Add(-r.opts.Retention)) }))
 }

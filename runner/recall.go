@@ -32,8 +32,8 @@ func (r *Runner) recallConflicted(ctx context.Context, repo int64) error {
 	for _, one := range standing {
 		refs = append(refs, heads+one.Target.Branch, heads+one.Target.Base)
 	}
-	mirror := r.mirror(standing[0].Target)
-	tips, err := mirror.Fetch(ctx, refs...)
+	m := r.mirror(standing[0].Target)
+	tips, err := m.Fetch(ctx, refs...)
 	if err != nil {
 		return err
 	}
@@ -42,7 +42,7 @@ func (r *Runner) recallConflicted(ctx context.Context, repo int64) error {
 		if head == "" || base == "" {
 			continue
 		}
-		_, files, err := mirror.Merge(ctx, head, base)
+		_, files, err := m.Merge(ctx, head, base)
 		if failure.Is(err, failure.User) {
 			zerolog.Ctx(ctx).Warn().Err(err).Str("task", one.Task.ID).Msg("a pull request cannot be compared with its base")
 			continue

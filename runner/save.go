@@ -28,6 +28,7 @@ func (r *run) save(ctx context.Context) (task.Move, error) {
 	if err != nil {
 		return task.Move{}, err
 	}
+	r.clearAhead(ctx, result)
 	// Work from before this turn stands, whatever the turn made of its own task.
 	hadWork := t.HasWork() && t.Result.Outcome == task.Changed
 	if err := r.snapshot(ctx, s); err != nil {

@@ -39,19 +39,19 @@ func (r *run) showScreenshots(ctx context.Context, target *task.Target) error {
 
 // gallery words the screenshots that a pull request adds or changes.
 func (r *run) gallery(ctx context.Context, target *task.Target) (string, error) {
-	mirror := r.mirror(target)
+	m := r.mirror(target)
 	base, err := r.tip(ctx, target, target.Base)
 	if err == nil {
-		base, err = mirror.MergeBase(ctx, base, target.Head)
+		base, err = m.MergeBase(ctx, base, target.Head)
 	}
 	if err != nil {
 		return "", err
 	}
-	before, err := mirror.Blobs(ctx, base, workspace.IsScreenshot)
+	before, err := m.Blobs(ctx, base, workspace.IsScreenshot)
 	if err != nil {
 		return "", err
 	}
-	now, err := mirror.Blobs(ctx, target.Head, workspace.IsScreenshot)
+	now, err := m.Blobs(ctx, target.Head, workspace.IsScreenshot)
 	if err != nil {
 		return "", err
 	}
@@ -65,7 +65,7 @@ func (r *run) gallery(ctx context.Context, target *task.Target) (string, error) 
 			left.Add(path.Base(file), fmt.Sprintf("the comment holds at most %d", maxScreenshots))
 			continue
 		}
-		content, err := mirror.Blob(ctx, now[file])
+		content, err := m.Blob(ctx, now[file])
 		if err != nil {
 			return "", err
 		}

@@ -14,7 +14,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/setup"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
-	"github.com/moltenhub-app/moltenhub/runner/workspace"
+	"github.com/moltenhub-app/moltenhub/runner/workspace/mirror"
 	"github.com/moltenhub-app/moltenhub/sandbox"
 )
 
@@ -119,14 +119,14 @@ func (s *site) adopt(i int, plan setup.Plan) {
 
 func (r *run) plan(ctx context.Context, c checkout) (setup.Plan, error) {
 	target := r.task.Targets[c.n]
-	mirror := r.mirror(target)
+	m := r.mirror(target)
 	if len(c.change.Pack) > 0 {
-		if err := mirror.Import(ctx, c.change); err != nil {
+		if err := m.Import(ctx, c.change); err != nil {
 			return setup.Plan{}, err
 		}
 	}
 	return setup.Make(ctx, setup.Request{
-		Repository: mirror, Commit: c.commit(), Settings: target.Settings,
+		Repository: m, Commit: c.commit(), Settings: target.Settings,
 		Scope:   func() ([]string, error) { return r.scope(ctx, c.n) },
 		Timeout: min(settings.DefaultTimeout, r.opts.Ceilings.CommandTimeout),
 	})
@@ -136,17 +136,17 @@ func (r *run) plan(ctx context.Context, c checkout) (setup.Plan, error) {
 // its branch and work change, and its working directory.
 func (r *run) scope(ctx context.Context, n int) (paths []string, err error) {
 	target := r.task.Targets[n]
-	mirror := r.mirror(target)
+	m := r.mirror(target)
 	work, err := r.change(ctx, n)
 	if err == nil && len(work.Pack) > 0 {
-		err = mirror.Import(ctx, work)
+		err = m.Import(ctx, work)
 	}
 	if err != nil {
 		return nil, err
 	}
 	from := target.Head
 	if target.Head != target.Trusted && (target.HasPull() || target.Pushes > 0) {
-		if from, err = mirror.MergeBase(ctx, target.Trusted, target.Head); failure.Is(err, failure.User) {
+		if from, err = m.MergeBase(ctx, target.Trusted, target.Head); failure.Is(err, failure.User) {
 			return nil, nil // nothing in common, so everything differs
 		} else if err != nil {
 			return nil, err
@@ -159,7 +159,7 @@ func (r *run) scope(ctx context.Context, n int) (paths []string, err error) {
 	if from == to {
 		return paths, nil
 	}
-	changed, err := mirror.Changed(ctx, from, to)
+	changed, err := m.Changed(ctx, from, to)
 	for _, file := range changed {
 		paths = append(paths, file.Path, cmp.Or(file.OldPath, file.Path))
 	}
@@ -172,7 +172,7 @@ func (r *run) warm(ctx context.Context, log setup.Transcript, n int) error {
 	if target.SetupFails {
 		return nil
 	}
-	c := checkout{n, workspace.At(target.Trusted)}
+	c := checkout{n, mirror.At(target.Trusted)}
 	plan, err := r.plan(ctx, c)
 	if err != nil || r.cache(target).State().Holds(plan.Stamps()...) {
 		return err

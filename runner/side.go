@@ -15,6 +15,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/transcript"
 	"github.com/moltenhub-app/moltenhub/runner/workspace"
+	"github.com/moltenhub-app/moltenhub/runner/workspace/mirror"
 	"github.com/moltenhub-app/moltenhub/sandbox"
 )
 
@@ -46,7 +47,7 @@ func (r *run) side(n int, name string, commit func() (string, error), log *trans
 func (s *side) open(ctx context.Context) error {
 	commit, err := s.commit()
 	if err == nil && s.site.Workspace == nil {
-		s.site, err = s.fresh(ctx, s.n, workspace.At(commit))
+		s.site, err = s.fresh(ctx, s.n, mirror.At(commit))
 	}
 	return err
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/moltenhub-app/moltenhub/runner/setup"
 	"github.com/moltenhub-app/moltenhub/runner/task"
-	"github.com/moltenhub-app/moltenhub/runner/workspace"
+	"github.com/moltenhub-app/moltenhub/runner/workspace/mirror"
 	"github.com/moltenhub-app/moltenhub/sandbox"
 )
 
@@ -47,7 +47,7 @@ func (r *Runner) Try(ctx context.Context, location task.Location, cold bool, log
 		}
 	}
 	start := time.Now()
-	s, plans, err := try.setUp(ctx, log, []checkout{{0, workspace.At(target.Trusted)}})
+	s, plans, err := try.setUp(ctx, log, []checkout{{0, mirror.At(target.Trusted)}})
 	if err != nil {
 		return trial, err
 	}

@@ -176,11 +176,10 @@ func (r *run) jailAgent(ctx context.Context, s site, job agent.Job) (agent.Outco
 			log.Add(store.Edit, e.Text, 0)
 		}
 	}
-	start := time.Now()
 	capped, stop := r.withinSize(ctx, s)
 	defer stop()
 	outcome, err := r.opts.Agent.Run(capped, job)
-	t.AgentTime += time.Since(start)
+	t.AgentTime += outcome.Took
 	if t.Turn.Purpose.Edits() && outcome.Conversation.Data != nil {
 		t.Author = task.Author{Conversation: outcome.Conversation.ID, Briefed: t.Author.Briefed || err == nil}
 		r.put(ctx, store.Conversation, outcome.Conversation.Data)

@@ -16,7 +16,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/status"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
-	"github.com/moltenhub-app/moltenhub/runner/workspace"
+	"github.com/moltenhub-app/moltenhub/runner/workspace/mirror"
 )
 
 // maxRounds bounds how often one piece of work is verified because its branch has moved.
@@ -65,7 +65,7 @@ func (r *run) prove(ctx context.Context, n int) (*proof.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.commit = workspace.Commit{Message: r.commitMessage(target), Author: author, Time: r.task.CreatedAt}
+	c.commit = mirror.Commit{Message: r.commitMessage(target), Author: author, Time: r.task.CreatedAt}
 	if target.HasWork() {
 		change, err := r.change(ctx, n)
 		if err != nil {

@@ -13,7 +13,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/report"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
-	"github.com/moltenhub-app/moltenhub/runner/workspace"
+	"github.com/moltenhub-app/moltenhub/runner/workspace/mirror"
 )
 
 // withheldFile is the latest edit of a protected file.
@@ -31,12 +31,12 @@ func patchOf(files []withheldFile) (patch []byte) {
 }
 
 // withhold moves the edits of protected files from the nth target's work to its patch.
-func (r *run) withhold(ctx context.Context, n int, own workspace.Own) error {
+func (r *run) withhold(ctx context.Context, n int, own mirror.Own) error {
 	target, protected := r.task.Targets[n], r.opts.Limits.ProtectedPaths
 	if target.Guard.NoWorkflows {
 		protected = append(limits.Paths{limits.Workflows}, protected...)
 	}
-	edits := slices.DeleteFunc(slices.Clone(own.Edits), func(edit workspace.Edit) bool { return !protected.Match(edit.Path) })
+	edits := slices.DeleteFunc(slices.Clone(own.Edits), func(edit mirror.Edit) bool { return !protected.Match(edit.Path) })
 	if len(edits) == 0 || target.Branch == "" { // without a branch, all of the work is offered as a patch
 		return nil
 	}

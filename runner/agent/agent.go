@@ -74,6 +74,7 @@ type Job struct {
 type Outcome struct {
 	Answer       string // the last message
 	Conversation Conversation
+	Took         time.Duration // the life of the CLI's process
 }
 
 // Agent runs jobs. It is safe for concurrent use.
@@ -133,7 +134,10 @@ func (a *Agent) Run(ctx context.Context, job Job) (Outcome, error) {
 	defer cancel()
 	code, err := a.sandbox.Run(limited, spec)
 
-	outcome := Outcome{Answer: turn.answer, Conversation: home.save(ctx, cmp.Or(turn.conversation, job.Resume.ID, home.begun()))}
+	if err != nil && !turn.first.IsZero() { // it was killed, with the shell that marks its end
+		turn.last = time.Now()
+	}
+	outcome := Outcome{Answer: turn.answer, Took: turn.last.Sub(turn.first), Conversation: home.save(ctx, cmp.Or(turn.conversation, job.Resume.ID, home.begun()))}
 	switch {
 	case err != nil && limited.Err() != nil:
 		return outcome, context.Cause(limited)

@@ -37,7 +37,8 @@ func confined(job Job, cli cli) []string {
 	args = append(args, "HOME="+jailHome, "CODEX_HOME="+jailHome, "GIT_DIR=/dev/null")
 
 	// Left to itself, Codex would go on and tell the model that each command failed.
-	script := fmt.Sprintf(`"$0" sandbox -- true </dev/null >&2 || exit %d; exec "$@"`, exitUnconfined)
+	// The empty lines mark the start and the end of the CLI's life.
+	script := fmt.Sprintf(`"$0" sandbox -- true </dev/null >&2 || exit %d; echo; "$@"; code=$?; echo; exit $code`, exitUnconfined)
 	return append(args, "sh", "-c", script, cli.codex)
 }
 

@@ -3,6 +3,7 @@ package agent
 import (
 	"bytes"
 	"strings"
+	"time"
 )
 
 // EventKind says what an Event's text is.
@@ -46,9 +47,13 @@ type turn struct {
 
 	conversation, answer, problem string
 	completed                     bool
+	first, last                   time.Time // of the output
 }
 
 func (t *turn) Write(p []byte) (int, error) {
+	if t.last = time.Now(); t.first.IsZero() {
+		t.first = t.last
+	}
 	for piece := range bytes.Lines(p) {
 		t.overlong = t.overlong || len(t.line)+len(piece) > maxLine
 		if !t.overlong {

@@ -19,6 +19,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/limits"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 	"github.com/moltenhub-app/moltenhub/runner/workspace"
+	"github.com/moltenhub-app/moltenhub/runner/workspace/mirror"
 )
 
 // Config is the assets section of the operator's settings.
@@ -41,14 +42,14 @@ type Furnisher struct {
 	Config
 	GitHub *github.Client
 	// Mirror returns the mirror of a repository on GitHub.
-	Mirror func(task.Repo, Token) *workspace.Mirror
+	Mirror func(task.Repo, Token) *mirror.Mirror
 }
 
 // Checkout is a tree that no jail has seen.
 type Checkout struct {
 	Tree   *workspace.Tree
 	Target *task.Target
-	Mirror *workspace.Mirror
+	Mirror *mirror.Mirror
 	Commit string // or tree
 }
 
@@ -69,7 +70,7 @@ const offGitHub = "The repository is not on this server's GitHub."
 type source struct {
 	repo   task.Repo
 	token  Token // nil off GitHub
-	mirror *workspace.Mirror
+	mirror *mirror.Mirror
 }
 
 // job is the furnishing of one checkout.

@@ -14,7 +14,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/github/rest"
 	"github.com/moltenhub-app/moltenhub/runner/markdown"
-	"github.com/moltenhub-app/moltenhub/runner/workspace"
+	"github.com/moltenhub-app/moltenhub/runner/workspace/mirror"
 )
 
 const (
@@ -54,11 +54,11 @@ func (c Config) allows(user, used string) bool {
 
 // module is a submodule, whose Path is from the checkout's root.
 type module struct {
-	workspace.Gitlink
+	mirror.Gitlink
 	name string // of its repository, in lower case
 	from *source
 
-	inner []workspace.Gitlink
+	inner []mirror.Gitlink
 	err   error
 }
 
@@ -134,7 +134,7 @@ func (j *job) within(found, missing []module) gate {
 }
 
 // resolve fetches submodules and theirs in turn. Outer ones come first.
-func (j *job) resolve(ctx context.Context, links []workspace.Gitlink, keepOut gate) (found, missing []module, err error) {
+func (j *job) resolve(ctx context.Context, links []mirror.Gitlink, keepOut gate) (found, missing []module, err error) {
 	parents := []module{{from: &j.root, inner: links}}
 	for depth, count := 1, 0; len(parents) > 0; depth++ {
 		var level []module

@@ -81,6 +81,8 @@ func (r *Repo) pullsFrom(ctx context.Context, api *gh.Client, branch string) ([]
 type NewPull struct {
 	Key, Title, Body, Head, Base string
 	Draft                        bool
+	// First is set if the caller has just seen that the head has never had a pull request.
+	First bool
 }
 
 // OpenPull opens a pull request, unless one is open between those branches or
@@ -95,10 +97,14 @@ func (r *Repo) OpenPull(ctx context.Context, p NewPull) (Pull, error) {
 		Title: new(clip(p.Title, maxTitle)), Body: mark(p.Body, p.Key), Head: &p.Head, Base: &p.Base, Draft: optional(p.Draft),
 	}
 	return rest.Call(ctx, r.session, "open a pull request", func(api *gh.Client) (Pull, error) {
-		earlier, err := r.pullsFrom(ctx, api, p.Head)
-		if err != nil {
-			return Pull{}, err
+		var earlier []Pull
+		if !p.First {
+			var err error
+			if earlier, err = r.pullsFrom(ctx, api, p.Head); err != nil {
+				return Pull{}, err
+			}
 		}
+		p.First = false // a try may get through unanswered
 		for _, pull := range earlier {
 			if pull.Open && pull.BaseRef == p.Base || self.wrote(pull.Author, pull.Body, p.Key) {
 				return pull, nil

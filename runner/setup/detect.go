@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/moltenhub-app/moltenhub/runner/workspace"
+	"github.com/moltenhub-app/moltenhub/runner/workspace/mirror"
 )
 
 // project is a directory that one package manager looks after.
@@ -100,7 +100,7 @@ func (s *source) file(name string) []byte {
 		return nil
 	}
 	data, err := s.read(name)
-	if s.err == nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, workspace.ErrTooLarge) {
+	if s.err == nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, mirror.ErrTooLarge) {
 		s.err = err
 	}
 	return bytes.TrimPrefix(data, []byte("\uFEFF"))

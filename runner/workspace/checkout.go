@@ -11,7 +11,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/moltenhub-app/moltenhub/runner/workspace/disk"
 	"github.com/moltenhub-app/moltenhub/runner/workspace/git"
+	"github.com/moltenhub-app/moltenhub/runner/workspace/index"
+	"github.com/moltenhub-app/moltenhub/runner/workspace/mirror"
 )
 
 // What the server keeps about a checkout, out of the jail's reach.
@@ -22,34 +25,29 @@ const (
 	lastRecord  = "last"    // the record of the latest snapshot
 )
 
-// exactBytes overrides every attribute that would convert a file between the
-// repository and the disk.
-const exactBytes = "* -text -eol -crlf -filter -ident -working-tree-encoding\n"
-
 // Tree is a checkout in a workspace. Its methods must not overlap each other
 // or a jail that is writing to it.
 type Tree struct {
 	workspace *Workspace
-	mirror    *Mirror
+	mirror    *mirror.Mirror
 	name      string
 	parents   []string
 }
 
 // Checkout makes a fresh checkout, replacing any of that name. HEAD is the
 // change's first parent, and its work is in the files, uncommitted.
-func (w *Workspace) Checkout(ctx context.Context, name string, r *Mirror, c Change) (*Tree, error) {
+func (w *Workspace) Checkout(ctx context.Context, name string, r *mirror.Mirror, c mirror.Change) (*Tree, error) {
 	if err := checkName(name); err != nil {
 		return nil, fmt.Errorf("check out: %w", err)
 	}
-	m := w.manager
 	t := &Tree{workspace: w, mirror: r, name: name, parents: slices.Clone(c.Parents)}
-	err := r.with(ctx, c, nil, func() error {
-		fresh, err := m.obtain(ctx, w.base, r, c)
+	err := r.With(ctx, c, nil, func() error {
+		fresh, err := w.manager.spares.obtain(ctx, w.base, r, c)
 		if err != nil {
 			return err
 		}
 		if err := t.install(ctx, fresh, c); err != nil {
-			m.remove(ctx, fresh.dir)
+			w.base.Remove(ctx, fresh.dir)
 			return err
 		}
 		return os.RemoveAll(fresh.dir)
@@ -57,30 +55,30 @@ func (w *Workspace) Checkout(ctx context.Context, name string, r *Mirror, c Chan
 	if err != nil {
 		return nil, fmt.Errorf("check out %s: %w", name, err)
 	}
-	m.prepareSpare(ctx, w.base, r, c.Parents[0])
+	w.manager.spares.prepare(ctx, w.base, r, c.Parents[0])
 	return t, nil
 }
 
 // install gives untouched files their git directory and moves both into the
 // workspace. The state goes first and comes last: it marks a whole checkout.
-func (t *Tree) install(ctx context.Context, fresh *pristine, c Change) error {
+func (t *Tree) install(ctx context.Context, fresh *pristine, c mirror.Change) error {
 	state := filepath.Join(fresh.dir, "state")
 	jailIndex := filepath.Join(state, gitDir, "index")
 	files := map[string]string{
 		"HEAD":                    c.Parents[0] + "\n",
 		"config":                  "[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\tbare = false\n\tquotePath = false\n[gc]\n\tauto = 0\n",
-		"info/attributes":         exactBytes,
+		"info/attributes":         git.ExactBytes,
 		"objects/info/alternates": path.Join(jailMirrors, t.name) + "\n",
 	}
 	if len(c.Parents) > 1 {
 		files["MERGE_HEAD"] = strings.Join(c.Parents[1:], "\n") + "\n"
 	}
 	if err := errors.Join(
-		makeDirs(state, gitDir+"/refs/heads", gitDir+"/objects/pack"),
-		makeDirs(fresh.files(), ".git"), // the mount point
-		writeFiles(filepath.Join(state, gitDir), files),
-		os.Symlink(t.mirror.objects(), filepath.Join(state, objectsLink)),
-		copyIndex(jailIndex, fresh.index(), ownInJail),
+		disk.MakeDirs(state, gitDir+"/refs/heads", gitDir+"/objects/pack"),
+		disk.MakeDirs(fresh.files(), ".git"), // the mount point
+		disk.WriteFiles(filepath.Join(state, gitDir), files),
+		os.Symlink(t.mirror.Objects(), filepath.Join(state, objectsLink)),
+		index.Copy(jailIndex, fresh.index(), ownInJail),
 		writeRecord(filepath.Join(state, baseRecord), jailIndex, c),
 	); err != nil {
 		return err
@@ -90,13 +88,13 @@ func (t *Tree) install(ctx context.Context, fresh *pristine, c Change) error {
 		if _, err := fresh.git(t.mirror, "read-tree", "--reset", c.Parents[0]).Run(ctx); err != nil {
 			return err
 		}
-		if err := errors.Join(os.Remove(jailIndex), copyIndex(jailIndex, fresh.index(), ownInJail)); err != nil {
+		if err := errors.Join(os.Remove(jailIndex), index.Copy(jailIndex, fresh.index(), ownInJail)); err != nil {
 			return err
 		}
 	}
 	w := t.workspace
 	for _, old := range []string{t.state(), t.files()} {
-		if err := w.manager.discard(ctx, w.base, old); err != nil {
+		if err := w.base.Discard(ctx, old); err != nil {
 			return err
 		}
 	}
@@ -106,15 +104,24 @@ func (t *Tree) install(ctx context.Context, fresh *pristine, c Change) error {
 	return os.Rename(state, t.state())
 }
 
+// jailUser is the user and group that a jail sees as the owner of its files.
+const jailUser = 1000
+
+// ownInJail makes an index written on the host describe a file as a jail
+// sees it. Git takes a file with another owner for a changed one and would
+// read the whole tree on every call. Its only setting against that also
+// overlooks one file being moved over another of the same size.
+func ownInJail(e index.Entry) { e.SetOwner(jailUser) }
+
 // Tree returns the checkout of that name, if there is a whole one of r.
-func (w *Workspace) Tree(name string, r *Mirror) (*Tree, bool) {
+func (w *Workspace) Tree(name string, r *mirror.Mirror) (*Tree, bool) {
 	if checkName(name) != nil {
 		return nil, false
 	}
 	t := &Tree{workspace: w, mirror: r, name: name}
 	objects, _ := os.Readlink(t.state(objectsLink))
 	c, err := readRecord(t.state(baseRecord))
-	if err != nil || objects != r.objects() || !exists(t.files()) {
+	if err != nil || objects != r.Objects() || !disk.Exists(t.files()) {
 		return nil, false
 	}
 	t.parents = c.Parents
@@ -135,19 +142,19 @@ func (t *Tree) state(elem ...string) string {
 
 // writeRecord saves an index beside the change that it holds, which brings
 // the index's objects back if the mirror is rebuilt.
-func writeRecord(dir, index string, c Change) error {
+func writeRecord(dir, file string, c mirror.Change) error {
 	change, err := json.Marshal(c)
 	if err != nil {
 		return err
 	}
-	if err := writeFiles(dir, map[string]string{"change": string(change)}); err != nil {
+	if err := disk.WriteFiles(dir, map[string]string{"change": string(change)}); err != nil {
 		return err
 	}
 	// Git replaces an index and never writes into one, so a link is a copy.
-	return os.Link(index, filepath.Join(dir, "index"))
+	return os.Link(file, filepath.Join(dir, "index"))
 }
 
-func readRecord(dir string) (c Change, err error) {
+func readRecord(dir string) (c mirror.Change, err error) {
 	change, err := os.ReadFile(filepath.Join(dir, "change"))
 	if err != nil {
 		return c, err
@@ -155,20 +162,5 @@ func readRecord(dir string) (c Change, err error) {
 	if err := json.Unmarshal(change, &c); err != nil {
 		return c, err
 	}
-	return c, c.validate()
-}
-
-// pristine is a checkout that no jail has seen, so the host may run git in it.
-type pristine struct {
-	dir     string
-	treeish string
-}
-
-func (p *pristine) files() string { return filepath.Join(p.dir, "files") }
-func (p *pristine) index() string { return filepath.Join(p.dir, "index") }
-
-func (p *pristine) git(r *Mirror, args ...string) git.Command {
-	c := r.git(args...)
-	c.Env = []string{"GIT_WORK_TREE=" + p.files(), "GIT_INDEX_FILE=" + p.index()}
-	return c
+	return c, c.Validate()
 }

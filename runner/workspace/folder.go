@@ -9,9 +9,10 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/moltenhub-app/moltenhub/runner/workspace/git"
+	"github.com/moltenhub-app/moltenhub/runner/workspace/index"
+	"github.com/moltenhub-app/moltenhub/runner/workspace/mirror"
 )
 
 // Folder is one repository's files in a tree: the tree's own, or a submodule's.
@@ -22,7 +23,7 @@ type Folder struct {
 	HasSubmodules, HasLFS bool
 
 	tree    *Tree
-	mirror  *Mirror
+	mirror  *mirror.Mirror
 	treeish string
 	dir     string            // in the tree; "" for its own files
 	small   map[string]string // the blobs of the files that are small enough to be pointers, by path
@@ -44,17 +45,16 @@ func (t *Tree) Folder() (*Folder, error) {
 // Lay fills the directory of a submodule with a commit's files. They get no git
 // directory: the jail sees nothing of that repository's history, and git takes
 // the submodule for an untouched one.
-func (t *Tree) Lay(ctx context.Context, dir string, r *Mirror, commit string) (*Folder, error) {
-	m := t.workspace.manager
+func (t *Tree) Lay(ctx context.Context, dir string, r *mirror.Mirror, commit string) (*Folder, error) {
 	var fresh *pristine
-	err := r.use(ctx, []string{commit}, func() (err error) {
-		fresh, err = m.fill(ctx, t.workspace.base, r, commit, false)
+	err := r.Use(ctx, []string{commit}, func() (err error) {
+		fresh, err = fill(ctx, t.workspace.base, r, commit, false)
 		return err
 	})
 	if err != nil {
 		return nil, fmt.Errorf("check out the submodule %q: %w", dir, err)
 	}
-	defer m.remove(ctx, fresh.dir)
+	defer t.workspace.base.Remove(ctx, fresh.dir)
 
 	// A malformed commit can put a link where git should have left an empty directory.
 	root, err := filepath.EvalSymlinks(t.files())
@@ -73,11 +73,11 @@ func (t *Tree) Lay(ctx context.Context, dir string, r *Mirror, commit string) (*
 // last known to be unedited.
 const laidRecord = "laid"
 
-func (f *Folder) enrol(index string) error {
+func (f *Folder) enrol(file string) error {
 	var files []string
-	if err := readIndex(index, func(e indexEntry) {
-		if e.isFile() {
-			files = append(files, f.Path(string(e.path())))
+	if err := index.Read(file, func(e index.Entry) {
+		if e.IsFile() {
+			files = append(files, f.Path(string(e.Path())))
 		}
 	}); err != nil {
 		return err
@@ -86,7 +86,7 @@ func (f *Folder) enrol(index string) error {
 	if err != nil {
 		return err
 	}
-	_, err = record.WriteString(joinPaths(files))
+	_, err = record.WriteString(git.Join(files))
 	return errors.Join(err, record.Close())
 }
 
@@ -115,16 +115,16 @@ func (t *Tree) LostEdits() ([]string, error) {
 // Path returns where one of the folder's files is in the tree.
 func (f *Folder) Path(file string) string { return path.Join(f.dir, file) }
 
-func (f *Folder) survey(index string) error {
+func (f *Folder) survey(file string) error {
 	root, err := os.OpenRoot(f.tree.files())
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	err = readIndex(index, func(e indexEntry) {
-		f.HasSubmodules = f.HasSubmodules || e.isGitlink()
-		if !f.HasLFS && e.isFile() && bytes.HasSuffix(e.path(), []byte(Attributes)) && e.get(sizeAt) <= MaxReadFile {
-			rules, _ := root.ReadFile(f.Path(string(e.path())))
+	err = index.Read(file, func(e index.Entry) {
+		f.HasSubmodules = f.HasSubmodules || e.IsGitlink()
+		if !f.HasLFS && e.IsFile() && bytes.HasSuffix(e.Path(), []byte(Attributes)) && e.Size() <= mirror.MaxReadFile {
+			rules, _ := root.ReadFile(f.Path(string(e.Path())))
 			f.HasLFS = bytes.Contains(rules, []byte("filter=lfs"))
 		}
 	})
@@ -132,67 +132,11 @@ func (f *Folder) survey(index string) error {
 		return err
 	}
 	f.small = map[string]string{}
-	return readIndex(index, func(e indexEntry) {
-		if e.isFile() && e.get(sizeAt) < maxPointer {
-			f.small[string(e.path())] = e.sha()
+	return index.Read(file, func(e index.Entry) {
+		if e.IsFile() && e.Size() < maxPointer {
+			f.small[string(e.Path())] = e.SHA()
 		}
 	})
-}
-
-// Gitlink is a submodule as a commit declares it. Its URL is untrusted, and
-// empty if .gitmodules gives none.
-type Gitlink struct{ Path, Commit, URL string }
-
-// Gitlinks lists the submodules of a commit or tree.
-func (r *Mirror) Gitlinks(ctx context.Context, commit string) (links []Gitlink, err error) {
-	out, err := r.output(ctx, []string{commit}, "ls-tree", "-r", "-d", "-z", commit)
-	for _, record := range git.Fields(out) {
-		entry, dir, _ := strings.Cut(record, "\t")
-		if sha, ok := strings.CutPrefix(entry, gitlinkMode+" commit "); ok {
-			links = append(links, Gitlink{Path: dir, Commit: sha})
-		}
-	}
-	if err != nil || len(links) == 0 {
-		return nil, err
-	}
-	urls, err := r.submoduleURLs(ctx, commit)
-	for i, link := range links {
-		links[i].URL = urls[link.Path]
-	}
-	return links, err
-}
-
-// submoduleURLs reads .gitmodules, by path. One that git cannot parse gives none.
-func (r *Mirror) submoduleURLs(ctx context.Context, commit string) (map[string]string, error) {
-	file, err := r.ReadFile(ctx, commit, ".gitmodules")
-	if errors.Is(err, os.ErrNotExist) || errors.Is(err, ErrTooLarge) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	return r.parseSubmodules(ctx, file)
-}
-
-func (r *Mirror) parseSubmodules(ctx context.Context, file []byte) (map[string]string, error) {
-	list := r.git("config", "--file=-", "--no-includes", "--list", "-z")
-	list.Stdin = bytes.NewReader(file)
-	out, err := list.Run(ctx)
-	if unexplained(err) {
-		return nil, nil
-	}
-	values := map[string]string{}
-	for _, record := range git.Fields(out) {
-		key, value, _ := strings.Cut(record, "\n")
-		values[key] = value
-	}
-	urls := map[string]string{}
-	for _, record := range git.Fields(out) { // in order, so that the last of two entries counts
-		key, dir, _ := strings.Cut(record, "\n")
-		if section, ok := strings.CutSuffix(key, ".path"); ok && strings.HasPrefix(section, "submodule.") {
-			urls[path.Clean(dir)] = values[section+".url"]
-		}
-	}
-	return urls, err
 }
 
 // notesRecord holds a tree's notes.
@@ -203,7 +147,7 @@ func (t *Tree) SetNotes(notes []string) error {
 	if len(notes) == 0 {
 		return nil
 	}
-	return os.WriteFile(t.state(notesRecord), []byte(joinPaths(notes)), 0o644)
+	return os.WriteFile(t.state(notesRecord), []byte(git.Join(notes)), 0o644)
 }
 
 // Notes returns what SetNotes kept.

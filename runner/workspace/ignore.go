@@ -9,7 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/moltenhub-app/moltenhub/runner/workspace/disk"
 	"github.com/moltenhub-app/moltenhub/runner/workspace/git"
+	"github.com/moltenhub-app/moltenhub/runner/workspace/mirror"
 )
 
 // ignoredRecord holds an index of the files that Ignore found, hashed but not
@@ -21,7 +23,7 @@ const ignoredRecord = "ignored"
 // again. Call it after set-up or test commands. Edits that are to be kept
 // need a Snapshot before those commands run.
 func (t *Tree) Ignore(ctx context.Context) error {
-	_ = touch(t.state(laidRecord)) // only a tree with submodules has one
+	_ = disk.Touch(t.state(laidRecord)) // only a tree with submodules has one
 	err := t.advance()
 	if err == nil {
 		err = t.examine(ctx, func(s *session, found edits) error {
@@ -29,7 +31,7 @@ func (t *Tree) Ignore(ctx context.Context) error {
 				return err
 			}
 			return t.replace(ctx, ignoredRecord, func(dir string) error {
-				if err := writeFiles(dir, map[string]string{"gone": joinPaths(found.gone)}); err != nil || len(found.present) == 0 {
+				if err := disk.WriteFiles(dir, map[string]string{"gone": git.Join(found.gone)}); err != nil || len(found.present) == 0 {
 					return err
 				}
 				return os.Rename(filepath.Join(s.dir, ignoredRecord), filepath.Join(dir, "index"))
@@ -68,7 +70,7 @@ func (t *Tree) withoutIgnored(s *session, found edits) (edits, error) {
 	found.gone = slices.DeleteFunc(found.gone, func(path string) bool { return wasGone[path] })
 
 	index := t.state(ignoredRecord, "index")
-	if !exists(index) {
+	if !disk.Exists(index) {
 		return found, nil
 	}
 	if err := s.load(ignoredRecord, index); err != nil {
@@ -89,7 +91,7 @@ func (t *Tree) withoutIgnored(s *session, found edits) (edits, error) {
 }
 
 // listIndex returns the mode and hash of each path.
-func listIndex(run runner) (map[string]string, error) {
+func listIndex(run mirror.Runner) (map[string]string, error) {
 	out, err := run("", "ls-files", "-z", "--stage")
 	entries := map[string]string{}
 	for _, record := range git.Fields(out) {
@@ -97,4 +99,13 @@ func listIndex(run runner) (map[string]string, error) {
 		entries[path] = entry
 	}
 	return entries, err
+}
+
+// Exclude has git ignore new files that match the patterns, as if a .gitignore
+// that no jail can change named them. A later call replaces the patterns.
+func (t *Tree) Exclude(patterns []string) error {
+	if err := os.WriteFile(t.state(gitDir, "info", "exclude"), []byte(strings.Join(patterns, "\n")+"\n"), 0o600); err != nil {
+		return fmt.Errorf("exclude generated files in %s: %w", t.name, err)
+	}
+	return nil
 }

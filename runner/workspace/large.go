@@ -11,12 +11,10 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/moltenhub-app/moltenhub/runner/workspace/git"
+	"github.com/moltenhub-app/moltenhub/runner/workspace/index"
 )
 
 // Attributes is the name of the files that say what Git LFS tracks.
@@ -27,38 +25,6 @@ const (
 	// largeRecord lists, by path, the pointers that Swap has replaced.
 	largeRecord = "large"
 )
-
-// LFSDir returns where the repository's LFS objects are kept. No jail sees it,
-// and it goes with the mirror.
-func (r *Mirror) LFSDir() string { return filepath.Join(r.dir, "lfs") }
-
-// InLFS returns those of the paths that a commit's or tree's attributes give to Git LFS.
-func (r *Mirror) InLFS(ctx context.Context, commit string, paths []string) (tracked []string, err error) {
-	if len(paths) == 0 {
-		return nil, nil
-	}
-	// The mirror's own attributes turn every filter off, so git is asked elsewhere.
-	dir := r.manager.disk.tempName()
-	defer os.RemoveAll(dir)
-	if err := errors.Join(initBare(dir), os.Remove(filepath.Join(dir, "info/attributes"))); err != nil {
-		return nil, fmt.Errorf("read attributes: %w", err)
-	}
-	env := []string{"GIT_OBJECT_DIRECTORY=" + r.objects()}
-	err = r.use(ctx, []string{commit}, func() error {
-		if _, err := (git.Command{GitDir: dir, Env: env, Args: []string{"read-tree", commit}}).Run(ctx); err != nil {
-			return err
-		}
-		check := git.Command{GitDir: dir, Env: env, Args: []string{"check-attr", "--cached", "-z", "--stdin", "filter"}, Stdin: strings.NewReader(joinPaths(paths))}
-		out, err := check.Run(ctx)
-		for fields := strings.Split(string(out), "\x00"); err == nil && len(fields) >= 3; fields = fields[3:] { // path, attribute, value
-			if fields[2] == "lfs" {
-				tracked = append(tracked, fields[0])
-			}
-		}
-		return err
-	})
-	return tracked, err
-}
 
 // Pointers returns, by path, the text of the files that LFS tracks and that
 // are small enough to be pointers.
@@ -138,15 +104,13 @@ func overwrite(root *os.Root, file, source string) (fs.FileInfo, error) {
 }
 
 func (t *Tree) recordSwaps(done map[string]swapped) error {
-	vouch := func(index []byte) error {
-		return editIndex(index, func(e indexEntry) {
-			if file, ok := done[string(e.path())]; ok && file.Blob == e.sha() {
-				e.describe(file.info)
-			}
-		})
+	vouch := func(e index.Entry) {
+		if file, ok := done[string(e.Path())]; ok && file.Blob == e.SHA() {
+			e.Describe(file.info)
+		}
 	}
-	for _, index := range []string{t.state(gitDir, "index"), t.state(baseRecord, "index")} {
-		if err := errors.Join(copyIndex(index+".new", index, vouch), os.Rename(index+".new", index)); err != nil {
+	for _, file := range []string{t.state(gitDir, "index"), t.state(baseRecord, "index")} {
+		if err := errors.Join(index.Copy(file+".new", file, vouch), os.Rename(file+".new", file)); err != nil {
 			return fmt.Errorf("record LFS objects: %w", err)
 		}
 	}
@@ -167,9 +131,9 @@ func (t *Tree) withoutLarge(paths []string) ([]string, error) {
 	if err := errors.Join(err, json.Unmarshal(record, &done)); err != nil {
 		return nil, err
 	}
-	err = readIndex(t.state(baseRecord, "index"), func(e indexEntry) {
-		if file, ok := done[string(e.path())]; ok && file.Blob != e.sha() { // an earlier snapshot holds an edit
-			delete(done, string(e.path()))
+	err = index.Read(t.state(baseRecord, "index"), func(e index.Entry) {
+		if file, ok := done[string(e.Path())]; ok && file.Blob != e.SHA() { // an earlier snapshot holds an edit
+			delete(done, string(e.Path()))
 		}
 	})
 	if err != nil {

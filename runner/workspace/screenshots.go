@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/moltenhub-app/moltenhub/runner/workspace/disk"
 	"github.com/moltenhub-app/moltenhub/runner/workspace/git"
 )
 
@@ -20,7 +21,7 @@ func IsScreenshot(file string) bool {
 
 // ignoredScreenshots lists the new screenshots that .gitignore would keep out.
 func (t *Tree) ignoredScreenshots(s *session) ([]string, error) {
-	if !exists(filepath.Join(t.files(), Screenshots)) {
+	if !disk.Exists(filepath.Join(t.files(), Screenshots)) {
 		return nil, nil
 	}
 	out, err := s.on("index")("", "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", Screenshots)

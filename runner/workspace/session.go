@@ -16,7 +16,10 @@ import (
 	"github.com/sourcegraph/conc"
 
 	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/runner/workspace/disk"
 	"github.com/moltenhub-app/moltenhub/runner/workspace/git"
+	"github.com/moltenhub-app/moltenhub/runner/workspace/index"
+	"github.com/moltenhub-app/moltenhub/runner/workspace/mirror"
 	"github.com/moltenhub-app/moltenhub/sandbox"
 )
 
@@ -45,9 +48,9 @@ func (t *Tree) inJail(ctx context.Context, work func(*session) error) error {
 		"Reading the changed files took more than ten minutes.", "Keep generated files out of the checkout, then retry."))
 	defer cancel()
 
-	dir := t.workspace.base.tempName()
+	dir := t.workspace.base.TempName()
 	defer os.RemoveAll(dir)
-	if err := writeFiles(dir, map[string]string{"objects/info/alternates": jailMirrors + "/" + t.name + "\n"}); err != nil {
+	if err := disk.WriteFiles(dir, map[string]string{"objects/info/alternates": jailMirrors + "/" + t.name + "\n"}); err != nil {
 		return err
 	}
 	// Not standard input: Run would wait for its end even if the jail had died.
@@ -101,10 +104,10 @@ type call struct {
 	args  []string
 }
 
-// on returns a runner of commands that use the named index.
-func (s *session) on(index string) runner {
+// on returns a mirror.Runner of commands that use the named index.
+func (s *session) on(file string) mirror.Runner {
 	return func(stdin string, args ...string) ([]byte, error) {
-		outs, err := s.together(call{index, stdin, args})
+		outs, err := s.together(call{file, stdin, args})
 		if err != nil {
 			return nil, err
 		}
@@ -136,10 +139,10 @@ func (s *session) together(calls ...call) ([][]byte, error) {
 			return nil, fmt.Errorf("read git's exit status: %w", err)
 		}
 		if status != 0 {
-			stderr, _ := readCapped(s.path("err", i), MaxPack)
+			stderr, _ := readCapped(s.path("err", i), mirror.MaxPack)
 			return nil, git.Classify(&git.Error{Verb: c.args[0], ExitCode: status, Stderr: string(stderr[max(0, len(stderr)-4096):])})
 		}
-		if outs[i], err = readCapped(s.path("out", i), MaxPack); err != nil {
+		if outs[i], err = readCapped(s.path("out", i), mirror.MaxPack); err != nil {
 			return nil, err
 		}
 	}
@@ -151,8 +154,8 @@ func (s *session) path(stream string, call int) string {
 }
 
 // load copies an index into the session.
-func (s *session) load(index, from string) error {
-	return copyIndex(filepath.Join(s.dir, index), from, nil)
+func (s *session) load(name, from string) error {
+	return index.Copy(filepath.Join(s.dir, name), from, nil)
 }
 
 // readCapped reads a regular file that a jail wrote.
@@ -164,7 +167,7 @@ func readCapped(path string, limit int64) ([]byte, error) {
 	case !info.Mode().IsRegular():
 		return nil, fmt.Errorf("%s is not a regular file", path)
 	case info.Size() > limit:
-		return nil, changeTooLarge()
+		return nil, mirror.TooLarge()
 	}
 	return os.ReadFile(path)
 }

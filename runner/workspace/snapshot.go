@@ -10,6 +10,7 @@ import (
 
 	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/workspace/git"
+	"github.com/moltenhub-app/moltenhub/runner/workspace/mirror"
 )
 
 const (
@@ -21,7 +22,7 @@ const (
 // imported. Files that .gitignore names stay out, screenshots aside, as does
 // what Ignore saw. Submodule entries stay as they are; a repository that was
 // made inside the tree counts as ordinary files.
-func (t *Tree) Snapshot(ctx context.Context) (c Change, err error) {
+func (t *Tree) Snapshot(ctx context.Context) (c mirror.Change, err error) {
 	err = t.examine(ctx, func(s *session, found edits) error {
 		found, err := t.withoutIgnored(s, found)
 		if err != nil {
@@ -44,17 +45,17 @@ func (t *Tree) Snapshot(ctx context.Context) (c Change, err error) {
 		if err != nil {
 			return err
 		}
-		if c, err = packChange(run, t.parents, strings.TrimSpace(string(tree))); err != nil {
+		if c, err = mirror.PackChange(run, t.parents, strings.TrimSpace(string(tree))); err != nil {
 			return err
 		}
 		s.end()
-		if err := t.mirror.admit(ctx, c); err != nil {
+		if err := t.mirror.Admit(ctx, c); err != nil {
 			return err
 		}
 		return t.replace(ctx, lastRecord, func(dir string) error { return writeRecord(dir, filepath.Join(s.dir, "index"), c) })
 	})
 	if err != nil {
-		return Change{}, fmt.Errorf("snapshot %s: %w", t.name, err)
+		return mirror.Change{}, fmt.Errorf("snapshot %s: %w", t.name, err)
 	}
 	return c, nil
 }
@@ -69,7 +70,7 @@ func (t *Tree) examine(ctx context.Context, work func(*session, edits) error) er
 	if err != nil {
 		return err
 	}
-	err = t.mirror.with(ctx, base, nil, func() error {
+	err = t.mirror.With(ctx, base, nil, func() error {
 		return t.inJail(ctx, func(s *session) error {
 			if err := s.load("index", t.state(baseRecord, "index")); err != nil {
 				return err
@@ -86,7 +87,7 @@ func (t *Tree) examine(ctx context.Context, work func(*session, edits) error) er
 			return work(s, found)
 		})
 	})
-	if unexplained(err) {
+	if git.Unexplained(err) {
 		return failure.Wrap(err, failure.Agent, "Git could not read the files that the agent left.", "Retry; the server's log names the file.")
 	}
 	return err
@@ -103,16 +104,16 @@ func findEdits(s *session) (found edits, err error) {
 		return edits{}, err
 	}
 	var nested []string
-	tracked, _ := parseRaw(git.Fields(outs[0]))
+	tracked, _ := git.ParseRaw(git.Fields(outs[0]))
 	for _, entry := range tracked {
 		switch {
-		case entry.status == 'D':
-			found.gone = append(found.gone, entry.path)
-		case entry.mode == gitlinkMode: // a repository took the file's place
-			found.gone = append(found.gone, entry.path)
-			nested = append(nested, entry.path+"/")
+		case !entry.New.Exists():
+			found.gone = append(found.gone, entry.Path)
+		case entry.New.IsGitlink(): // a repository took the file's place
+			found.gone = append(found.gone, entry.Path)
+			nested = append(nested, entry.Path+"/")
 		default:
-			found.present = append(found.present, entry.path)
+			found.present = append(found.present, entry.Path)
 		}
 	}
 
@@ -151,7 +152,7 @@ func findEdits(s *session) (found edits, err error) {
 
 const maxNesting = 16
 
-func addPlaceholders(run runner, dirs []string) error {
+func addPlaceholders(run mirror.Runner, dirs []string) error {
 	const emptyBlob = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 	var entries strings.Builder
 	for _, dir := range dirs {
@@ -161,20 +162,13 @@ func addPlaceholders(run runner, dirs []string) error {
 	return err
 }
 
-func updateIndex(run runner, paths []string, options ...string) error {
+func updateIndex(run mirror.Runner, paths []string, options ...string) error {
 	if len(paths) == 0 {
 		return nil
 	}
 	// In order, each path is appended to the index instead of shifting it.
-	_, err := run(joinPaths(slices.Sorted(slices.Values(paths))), slices.Concat([]string{"update-index"}, options, []string{"-z", "--stdin"})...)
+	_, err := run(git.Join(slices.Sorted(slices.Values(paths))), slices.Concat([]string{"update-index"}, options, []string{"-z", "--stdin"})...)
 	return err
-}
-
-func joinPaths(paths []string) string {
-	if len(paths) == 0 {
-		return ""
-	}
-	return strings.Join(paths, "\x00") + "\x00"
 }
 
 // checkSizes refuses an oversized change before git spends time reading it.
@@ -191,11 +185,11 @@ func (t *Tree) checkSizes(paths []string) error {
 			continue // git reports it
 		}
 		if info.Size() > maxFile {
-			return failure.Wrap(ErrTooLarge, failure.Agent, fmt.Sprintf("The file %q is larger than %d MiB.", path, maxFile>>20),
+			return failure.Wrap(mirror.ErrTooLarge, failure.Agent, fmt.Sprintf("The file %q is larger than %d MiB.", path, maxFile>>20),
 				"Keep it out of the change, for example with .gitignore, then retry.")
 		}
 		if total += info.Size(); total > maxTouched {
-			return changeTooLarge()
+			return mirror.TooLarge()
 		}
 	}
 	return nil
@@ -204,12 +198,12 @@ func (t *Tree) checkSizes(paths []string) error {
 // replace swaps a directory of the tree's state for the one that build makes.
 func (t *Tree) replace(ctx context.Context, name string, build func(dir string) error) error {
 	w := t.workspace
-	staging := w.base.tempName()
+	staging := w.base.TempName()
 	defer os.RemoveAll(staging)
 	if err := build(staging); err != nil {
 		return err
 	}
-	if err := w.manager.discard(ctx, w.base, t.state(name)); err != nil {
+	if err := w.base.Discard(ctx, t.state(name)); err != nil {
 		return err
 	}
 	return os.Rename(staging, t.state(name))

@@ -9,6 +9,9 @@ import (
 	"testing"
 
 	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/runner/workspace/disk"
+	"github.com/moltenhub-app/moltenhub/runner/workspace/mirror"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 )
 
 const submodule = `mkdir sub; git update-index --add --cacheinfo 160000,1111111111111111111111111111111111111111,sub`
@@ -47,25 +50,25 @@ func TestNoPhantomChanges(t *testing.T) {
 		git add -A; git commit -qm files
 		printf '* text eol=lf\n*.bat eol=crlf\n*.c ident\n*.bin filter=lfs -text\n*.ini working-tree-encoding=UTF-16\n' >.gitattributes
 		git add .gitattributes; git commit -qm attributes; git push -q origin HEAD; git rev-parse HEAD >../head; rm .gitattributes; git checkout -qb other`)
-	tree := f.checkout("task", At(f.sh(f.clone, "cat ../head")))
-	equal(t, f.jail(tree, "find . -path ./.git -prune -o -exec touch -h -d 2001-01-01 {} +; git status --porcelain"), "")
-	f.wantChanged(must(tree.Snapshot(f.ctx))(t))
+	tree := f.checkout("task", mirror.At(f.Sh(f.Clone, "cat ../head")))
+	check.Equal(t, f.jail(tree, "find . -path ./.git -prune -o -exec touch -h -d 2001-01-01 {} +; git status --porcelain"), "")
+	f.wantChanged(check.Must(tree.Snapshot(f.ctx))(t))
 
 	f.jail(tree, `printf 'c\r\n' >>crlf.txt; for name in new* latin* :*; do echo y >>"./$name"; done`)
-	c := must(tree.Snapshot(f.ctx))(t)
+	c := check.Must(tree.Snapshot(f.ctx))(t)
 	f.wantChanged(c, "modified :(glob)*", "modified crlf.txt", "modified latin\xe9", "modified new\nline")
-	equal(t, f.read(c.Tree, "crlf.txt"), "a\r\nb\r\nc\r\n")
+	check.Equal(t, f.read(c.Tree, "crlf.txt"), "a\r\nb\r\nc\r\n")
 }
 
 func TestGitIsReadOnlyAndUsefulInTheJail(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, "echo one >a")
-	tree := f.checkout("task", At(f.push("echo two >>a")))
+	tree := f.checkout("task", mirror.At(f.Push("echo two >>a")))
 	// Plumbing trusts the index: any file listed here would be reread on every call.
-	equal(t, f.jail(tree, "git diff-files --name-only"), "")
-	equal(t, f.jail(tree, `pwd; git log --format=%s; echo three >>a; git status --porcelain; git diff --numstat; git blame -s a | wc -l`),
+	check.Equal(t, f.jail(tree, "git diff-files --name-only"), "")
+	check.Equal(t, f.jail(tree, `pwd; git log --format=%s; echo three >>a; git status --porcelain; git diff --numstat; git blame -s a | wc -l`),
 		"/task/repo\nwork\nwork\n M a\n1\t0\ta\n3")
-	equal(t, f.jail(tree, `for try in 'git commit -am x' 'git config a.b c' 'mkdir .git/hooks' 'mv .git x' 'touch /mirrors/repo/x' 'mv /task/repo /task/x'; do
+	check.Equal(t, f.jail(tree, `for try in 'git commit -am x' 'git config a.b c' 'mkdir .git/hooks' 'mv .git x' 'touch /mirrors/repo/x' 'mv /task/repo /task/x'; do
 		if $try 2>/dev/null; then echo "$try"; fi; done; touch "$HOME/x" "$TMPDIR/x"`), "")
 }
 
@@ -73,7 +76,7 @@ func TestPlantedThingsDoNothing(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, "echo one >a; "+submodule)
 	secret := filepath.Join(t.TempDir(), "secret")
-	ok(t, os.WriteFile(secret, []byte("canary"), 0o600))
+	check.OK(t, os.WriteFile(secret, []byte("canary"), 0o600))
 	// The trap leaves a mark on the host, and breaks the session if it runs in the jail.
 	c := f.work(`
 		printf '#!/bin/sh\ntouch ` + secret + `.ran\nkill -9 -1\n' >trap; chmod +x trap
@@ -86,10 +89,10 @@ func TestPlantedThingsDoNothing(t *testing.T) {
 
 	f.wantChanged(c, "added .gitattributes", "added bare/file", "added hooks/post-index-change", "added nested/file",
 		"added nested/inner/file", "added outside", "added result.json", "added trap")
-	ok(t, f.mirror.Push(f.ctx, f.commit(c), "work", ""))
-	equal(t, f.sh(f.origin, "git cat-file blob work:result.json"), secret)
-	equal(t, f.sh(f.origin, "git rev-parse work:sub"), strings.Repeat("1", 40))
-	equal(t, exists(secret+".ran"), false)
+	check.OK(t, f.mirror.Push(f.ctx, f.commit(c), "work", ""))
+	check.Equal(t, f.Sh(f.Bare, "git cat-file blob work:result.json"), secret)
+	check.Equal(t, f.Sh(f.Bare, "git rev-parse work:sub"), strings.Repeat("1", 40))
+	check.Equal(t, disk.Exists(secret+".ran"), false)
 	if _, err := f.mirror.ReadFile(f.ctx, c.Tree, "result.json"); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("reading through the link: %v", err)
 	}
@@ -104,44 +107,44 @@ func TestSnapshotRefusals(t *testing.T) {
 		"rm a; mkfifo a":                                             "could not read",
 		`printf '[submodule "x"]\npath=x\nurl=-evil\n' >.gitmodules`: "integrity",
 	} {
-		tree := f.checkout("task", At(f.head))
+		tree := f.checkout("task", mirror.At(f.Head))
 		f.jail(tree, script)
 		_, err := tree.Snapshot(f.ctx)
-		wantFailure(t, err, failure.Agent, cause)
+		check.Failure(t, err, failure.Agent, cause)
 	}
 }
 
 func TestSnapshotEndsWithItsContextOrItsJail(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, "echo one >a")
-	tree := f.checkout("task", At(f.head))
+	tree := f.checkout("task", mirror.At(f.Head))
 	f.jail(tree, "mkfifo .gitignore")
 	ctx, cancel := context.WithCancel(f.ctx)
 	err := tree.inJail(ctx, func(s *session) error {
-		ok(t, s.load("index", tree.state(baseRecord, "index")))
-		must(s.on("index")("", "version"))(t)
+		check.OK(t, s.load("index", tree.state(baseRecord, "index")))
+		check.Must(s.on("index")("", "version"))(t)
 		cancel()
 		_, err := findEdits(s)
 		return err
 	})
-	equal(t, errors.Is(err, context.Canceled), true)
+	check.Equal(t, errors.Is(err, context.Canceled), true)
 
-	ok(t, os.RemoveAll(tree.files()))
+	check.OK(t, os.RemoveAll(tree.files()))
 	_, err = tree.Snapshot(f.ctx)
-	wantFailure(t, err, failure.Infrastructure, "")
+	check.Failure(t, err, failure.Infrastructure, "")
 }
 
 func TestIgnoreLeavesSetUpOutputOut(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, "echo v1 >lock; echo stale >stale; echo code >code")
 	const setUp = `echo v2 >lock; rm -f stale; mkdir -p modules; echo dep >modules/dep; ln -sf dep modules/link; git init -q modules/git; echo x >modules/git/x`
-	tree := f.checkout("task", At(f.head))
+	tree := f.checkout("task", mirror.At(f.Head))
 	f.jail(tree, setUp)
-	ok(t, tree.Ignore(f.ctx))
-	step := func(script string, want ...string) Change {
+	check.OK(t, tree.Ignore(f.ctx))
+	step := func(script string, want ...string) mirror.Change {
 		t.Helper()
 		f.jail(tree, script)
-		c := must(tree.Snapshot(f.ctx))(t)
+		c := check.Must(tree.Snapshot(f.ctx))(t)
 		f.wantChanged(c, want...)
 		return c
 	}
@@ -152,10 +155,10 @@ func TestIgnoreLeavesSetUpOutputOut(t *testing.T) {
 
 	// What tests leave behind stays out too, and earlier work stays in, also after a restart.
 	f.jail(tree, "echo report >coverage; echo formatted >code")
-	ok(t, tree.Ignore(f.ctx))
+	check.OK(t, tree.Ignore(f.ctx))
 	restarted := f.open(f.data)
 	w, _ := restarted.Find("task")
-	tree, _ = w.Tree("repo", restarted.Mirror(f.mirror.remote))
+	tree, _ = w.Tree("repo", restarted.Mirrors.Of(f.remote))
 	c := step("echo again >stale", "modified code", "added new", "modified stale")
-	equal(t, f.read(c.Tree, "code"), "code\nfix\n")
+	check.Equal(t, f.read(c.Tree, "code"), "code\nfix\n")
 }

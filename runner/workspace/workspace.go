@@ -9,8 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/rs/zerolog"
-
+	"github.com/moltenhub-app/moltenhub/runner/workspace/disk"
 	"github.com/moltenhub-app/moltenhub/sandbox"
 )
 
@@ -32,7 +31,7 @@ const (
 // Workspace is one task's directory: its checkouts and its scratch space.
 type Workspace struct {
 	manager *Manager
-	base    *base
+	base    *disk.Disk
 	dir     string
 }
 
@@ -42,17 +41,17 @@ func (m *Manager) Create(ctx context.Context, taskID string) (*Workspace, error)
 		return nil, fmt.Errorf("create workspace: %w", err)
 	}
 	for _, b := range m.bases {
-		if err := m.discard(ctx, b, filepath.Join(b.tasks(), taskID)); err != nil {
+		if err := b.Discard(ctx, filepath.Join(tasksIn(b), taskID)); err != nil {
 			return nil, fmt.Errorf("create workspace: %w", err)
 		}
 	}
-	b, err := firstWithRoom(m.bases, freeSpace)
+	b, err := firstWithRoom(m.bases, (*disk.Disk).Free)
 	if err != nil {
 		return nil, err
 	}
-	w := &Workspace{manager: m, base: b, dir: filepath.Join(b.tasks(), taskID)}
-	staging := b.tempName()
-	if err := errors.Join(makeDirs(staging, ioDir+"/home", ioDir+"/tmp", stateDir), os.Rename(staging, w.dir)); err != nil {
+	w := &Workspace{manager: m, base: b, dir: filepath.Join(tasksIn(b), taskID)}
+	staging := b.TempName()
+	if err := errors.Join(disk.MakeDirs(staging, ioDir+"/home", ioDir+"/tmp", stateDir), os.Rename(staging, w.dir)); err != nil {
 		return nil, fmt.Errorf("create workspace: %w", err)
 	}
 	return w, nil
@@ -64,8 +63,8 @@ func (m *Manager) Find(taskID string) (*Workspace, bool) {
 		return nil, false
 	}
 	for _, b := range m.bases {
-		dir := filepath.Join(b.tasks(), taskID)
-		if exists(filepath.Join(dir, stateDir)) && touch(dir) == nil {
+		dir := filepath.Join(tasksIn(b), taskID)
+		if disk.Exists(filepath.Join(dir, stateDir)) && disk.Touch(dir) == nil {
 			return &Workspace{manager: m, base: b, dir: dir}, true
 		}
 	}
@@ -84,7 +83,7 @@ func (w *Workspace) HostIO() string { return filepath.Join(w.dir, ioDir) }
 func (w *Workspace) Give(name string, data []byte) (string, error) {
 	err := checkName(name)
 	if err == nil {
-		err = writeFiles(filepath.Join(w.dir, givenDir), map[string]string{name: string(data)})
+		err = disk.WriteFiles(filepath.Join(w.dir, givenDir), map[string]string{name: string(data)})
 	}
 	if err != nil {
 		return "", fmt.Errorf("give a file to the jail: %w", err)
@@ -94,16 +93,13 @@ func (w *Workspace) Give(name string, data []byte) (string, error) {
 
 // Discard deletes the workspace in the background.
 func (w *Workspace) Discard() {
-	ctx := w.manager.lifetime
-	if err := w.manager.discard(ctx, w.base, w.dir); err != nil {
-		zerolog.Ctx(ctx).Warn().Err(err).Msg("discard a workspace") // a sweep will try again
-	}
+	_ = w.base.Discard(context.Background(), w.dir) // a sweep will try again, and report it
 }
 
 // Jail describes a jail that holds the checkouts made so far and the scratch
 // space. It starts in the checkout if there is just one, else in JailRoot.
 func (w *Workspace) Jail() sandbox.Spec {
-	_ = touch(w.dir) // Keep counts from the last use
+	_ = disk.Touch(w.dir) // Keep counts from the last use
 	spec := sandbox.Spec{
 		Dir:    JailRoot,
 		Mounts: []sandbox.Mount{{Source: w.HostIO(), Target: JailIO, Mode: sandbox.Writable}},
@@ -115,10 +111,10 @@ func (w *Workspace) Jail() sandbox.Spec {
 			"GIT_TERMINAL_PROMPT=0",
 		},
 	}
-	if given := filepath.Join(w.dir, givenDir); exists(given) {
+	if given := filepath.Join(w.dir, givenDir); disk.Exists(given) {
 		spec.Mounts = append(spec.Mounts, sandbox.Mount{Source: given, Target: path.Join(JailRoot, givenDir)})
 	}
-	trees := listFiles(filepath.Join(w.dir, stateDir))
+	trees := disk.List(filepath.Join(w.dir, stateDir))
 	for _, tree := range trees {
 		spec.Mounts = append(spec.Mounts, w.mounts(tree.Name(), sandbox.Writable)...)
 	}
@@ -137,7 +133,7 @@ func (w *Workspace) mounts(name string, mode sandbox.MountMode) []sandbox.Mount 
 		{Source: filepath.Join(w.dir, name), Target: path.Join(JailRoot, name), Mode: mode},
 		{Source: filepath.Join(state, gitDir), Target: path.Join(JailRoot, name, ".git")},
 	}
-	if exists(objects) { // a removed mirror costs the jail its history, no more
+	if disk.Exists(objects) { // a removed mirror costs the jail its history, no more
 		mounts = append(mounts, sandbox.Mount{Source: objects, Target: path.Join(jailMirrors, name)})
 	}
 	return mounts
@@ -150,4 +146,12 @@ func checkName(name string) error {
 		return fmt.Errorf("%q cannot name a directory", name)
 	}
 	return nil
+}
+
+// ReadIO returns a plain file that a jail left directly in JailIO. It follows no link.
+func (w *Workspace) ReadIO(name string, limit int64) ([]byte, error) {
+	if err := checkName(name); err != nil {
+		return nil, err
+	}
+	return readCapped(filepath.Join(w.HostIO(), name), limit)
 }

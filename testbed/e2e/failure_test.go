@@ -77,7 +77,7 @@ func TestGitHubTroubleIsSatOutAndNothingIsWrittenTwice(t *testing.T) {
 	s := begin(t, scene{})
 	tap := s.GitHub.Traffic
 	tap.On("GET /repos/*/*/collaborators/*/permission").PrimaryLimit(1, http.StatusForbidden, time.Second)
-	tap.On(traffic.GitRefs).Fail(1, http.StatusBadGateway)
+	tap.On(traffic.GitFetch).Fail(1, http.StatusBadGateway)
 	tap.On("POST /repos/*/*/issues/*/comments").ApplyThenDrop(1)
 	tap.On(traffic.GitPush).ApplyThenDrop(1)
 	tap.On("POST /repos/*/*/pulls").SecondaryLimit(1, http.StatusTooManyRequests, time.Second)

@@ -79,7 +79,7 @@ func TestTurnThatChangesNothingIsNotPaidForAgainAfterAnOutage(t *testing.T) {
 	pull := s.fix()
 	pull.Comment(s.maintainer, "/agent look again")
 	s.awaitTurns(2)
-	s.GitHub.Traffic.On(traffic.GitRefs).Fail(1, http.StatusBadGateway)
+	s.GitHub.Traffic.On(traffic.GitFetch).Fail(1, http.StatusBadGateway)
 	close(gate)
 
 	contains(t, "the status comment", s.awaitEnd(pull.Issue, 1), "Nothing was changed", "It is right as it is.")

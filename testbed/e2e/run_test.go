@@ -104,7 +104,7 @@ func TestRunKeepsTheURLsCredentialsToItself(t *testing.T) {
 	run("x-access-token:x"+token, "").expectFailure(21, "refused the credentials")
 	run("x"+token, "").expectFailure(21)
 	run("user:a/"+token, "").expectFailure(10, "percent-encoded")
-	s.GitHub.Traffic.On(traffic.GitRefs).Fail(traffic.Always, http.StatusBadGateway)
+	s.GitHub.Traffic.On(traffic.GitFetch).Fail(traffic.Always, http.StatusBadGateway)
 	run("x-access-token:"+token, "").expectFailure(40, "could not be reached", "502")
 
 	for _, request := range s.Model.Requests() {

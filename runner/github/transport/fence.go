@@ -19,8 +19,7 @@ func Unfenced(ctx context.Context) context.Context {
 	return context.WithValue(context.WithoutCancel(ctx), fenceKey{}, nil)
 }
 
-// fenced holds requests to their context's check. That covers pushes too,
-// since each begins with a request for a token.
+// fenced holds requests to their context's check.
 type fenced struct{ next http.RoundTripper }
 
 func (f fenced) RoundTrip(req *http.Request) (*http.Response, error) {

@@ -1,8 +1,11 @@
 package git
 
 import (
+	"crypto/tls"
 	"errors"
+	"net/url"
 	"regexp"
+	"strings"
 
 	"github.com/moltenhub-app/moltenhub/runner/failure"
 )
@@ -39,6 +42,11 @@ var localRules = []rule{
 		"The two branches have no history in common.", "Recreate the branch from its base, then retry."},
 }
 
+const (
+	untrustedCause, untrustedNext     = "The remote's TLS certificate is not trusted.", "Ask the operator to set SSL_CERT_FILE to the issuing authority's certificate."
+	unreachableCause, unreachableNext = "The git remote could not be reached, or broke off.", "Retry in a few minutes."
+)
+
 // The first match wins, so specific refusals come before general ones.
 var remoteRules = []rule{
 	{words(`refusing to allow .* workflow`), ErrWorkflow, failure.Credentials,
@@ -67,17 +75,17 @@ var remoteRules = []rule{
 		"The remote's ssh host key is not trusted.", "Connect to it once with ssh to check and accept the key, then retry."},
 	{words(`repository .*not found|does not appear to be a git repository|(error:|HTTP) (404|30\d)|is this a git repository|transport '.*' not allowed|strange (host|path)name|protocol '.*' is not supported`), nil, failure.User,
 		"The repository was not found.", "Check its address and that the App or key has access to it."},
-	{words(`not our ref|unadvertised object`), ErrNoCommit, failure.User,
+	{words(`not our ref|unadvertised object|missing necessary objects`), ErrNoCommit, failure.User,
 		"The remote no longer has a commit that this task needs.", "Start the task again from the current branch."},
 	{words(`mismatched algorithms`), nil, failure.User,
 		"The repository uses SHA-256 object names, which are not supported.", "Use a SHA-1 repository."},
 	{words(`certificate (problem|verification failed|subject name)|error setting certificate|SSL CA cert`), nil, failure.Infrastructure,
-		"The remote's TLS certificate is not trusted.", "Ask the operator to set SSL_CERT_FILE to the issuing authority's certificate."},
-	{words(`unable to access '|Could not resolve|Connection (refused|reset|closed|timed out)|Network is unreachable|RPC failed|early EOF|unexpected disconnect|hung up unexpectedly|Internal Server Error|expected flush|bytes of body are still expected|\((failed to update ref|failure)\)`), nil, failure.Transient,
-		"The git remote could not be reached, or broke off.", "Retry in a few minutes."},
+		untrustedCause, untrustedNext},
+	{words(`unable to access '|^HTTP (408|429|5\d\d)|Could not resolve|Connection (refused|reset|closed|timed out)|Network is unreachable|RPC failed|early EOF|unexpected disconnect|hung up unexpectedly|Internal Server Error|expected flush|bytes of body are still expected|\((failed to update ref|failure)\)`), nil, failure.Transient,
+		unreachableCause, unreachableNext},
 }
 
-var damage = words(`corrupt|is empty$|too small|/objects/pack/pack-[0-9a-f]+\.|bad (object|tree|config|ref)|broken|inflate|does not match index|unable to (read|unpack|parse)|could not (read|parse) [0-9a-f]{40}|invalid object|missing (blob|tree|commit|object)|not a git repository: |requires a git repository|unresolved deltas|did not send all necessary|non-monotonic|wrong index|not a GIT packfile`)
+var damage = words(`corrupt|is empty$|too small|/objects/pack/pack-[0-9a-f]+\.|bad (object|tree|config|ref)|broken|inflate|does not match index|unable to (read|unpack|parse)|cannot read object|could not (read|parse) [0-9a-f]{40}|invalid object|missing (blob|tree|commit|object)|not a git repository: |requires a git repository|unresolved deltas|did not send all necessary|non-monotonic|wrong index|not a GIT packfile`)
 
 var errUnexplained = errors.New("no known cause")
 
@@ -88,8 +96,11 @@ func ShowsDamage(err error) bool {
 }
 
 // SuggestsDamage reports whether err could come from a corrupt repository. Git
-// has too many words for that to list, so any unexplained fetch or push could.
-func SuggestsDamage(err error) bool { return ShowsDamage(err) || errors.Is(err, errUnexplained) }
+// has too many words for that to list, so any unexplained death, fetch or push could.
+func SuggestsDamage(err error) bool {
+	const died = 128
+	return ShowsDamage(err) || errors.Is(err, errUnexplained) || Unexplained(err) && Exited(err, died)
+}
 
 // Classify gives a failed local call its kind, if it is a known one.
 func Classify(failed *Error) error {
@@ -99,7 +110,32 @@ func Classify(failed *Error) error {
 	return failed
 }
 
-func classifyRemote(failed *Error) error {
+// Unexplained reports whether err is a failure of git's that has no kind yet.
+func Unexplained(err error) bool {
+	_, failed := errors.AsType[*Error](err)
+	_, classified := errors.AsType[*failure.Error](err)
+	return failed && !classified
+}
+
+// Refused classifies what a server said to a request that bore a token.
+func Refused(verb, said, token string) error {
+	return classifyRemote(&Error{Verb: verb, ExitCode: 1, Stderr: said}, url.UserPassword("x-access-token", token))
+}
+
+// Unreachable classifies a request that got no whole answer.
+func Unreachable(err error) error {
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return failure.Wrap(err, failure.Infrastructure, untrustedCause, untrustedNext)
+	}
+	return failure.Wrap(err, failure.Transient, unreachableCause, unreachableNext)
+}
+
+func classifyRemote(failed *Error, login *url.Userinfo) error {
+	for _, secret := range secrets(login) {
+		if secret != "" {
+			failed.Stderr = strings.ReplaceAll(failed.Stderr, secret, "***")
+		}
+	}
 	for _, rules := range [][]rule{localRules, remoteRules} {
 		if known := match(rules, failed); known != nil {
 			return known

@@ -3,7 +3,7 @@
 // A [Command] sees a scrubbed environment, no hooks and no configuration but
 // the server's own, and it dies, with all its children, when its context ends
 // or the server does. Commands that talk to a remote go through [Endpoint],
-// which supplies the credentials and classifies what goes wrong.
+// which lets the user's own set-up apply and classifies what goes wrong.
 package git
 
 import (
@@ -14,7 +14,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -109,25 +108,6 @@ func (c Command) Line(ctx context.Context) (string, error) {
 	out, err := c.Run(ctx)
 	return strings.TrimSpace(string(out)), err
 }
-
-// Fields splits the output of a command that was given -z.
-func Fields(out []byte) []string {
-	if len(out) == 0 {
-		return nil
-	}
-	return strings.Split(strings.TrimSuffix(string(out), "\x00"), "\x00")
-}
-
-var objectName = regexp.MustCompile(`^[0-9a-f]{40}$`)
-
-// IsSHA reports whether s is a full object name, and so cannot be taken for
-// an option or a revision expression.
-func IsSHA(s string) bool { return objectName.MatchString(s) }
-
-var badRef = regexp.MustCompile(`[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|/\.|\.lock(/|$)|[./]$`)
-
-// IsRef reports whether s is a full ref name by git's rules.
-func IsRef(s string) bool { return strings.HasPrefix(s, "refs/") && !badRef.MatchString(s) }
 
 // CheckVersion returns the installed git's version, and a failure if git is
 // missing or older than 2.39.

@@ -21,7 +21,7 @@ import (
 	"sync"
 )
 
-// Patterns for git. Every fetch and push starts with GitRefs.
+// Patterns for git. The git program starts every call with GitRefs; the App does not.
 const (
 	GitRefs  = "GET /*/*/info/refs"
 	GitFetch = "POST /*/*/git-upload-pack"

@@ -1,0 +1,56 @@
+// Package check holds the assertions that several packages' tests share.
+package check
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/moltenhub-app/moltenhub/runner/failure"
+)
+
+// Must takes a call's results, and gives its value to a test that ends on its error.
+func Must[T any](value T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
+		t.Helper()
+		OK(t, err)
+		return value
+	}
+}
+
+// OK ends the test on an error.
+func OK(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Equal compares two values. Nil and empty are the same.
+func Equal[T any](t testing.TB, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+// Failure expects a failure of that kind, with a next step and that text in its cause.
+func Failure(t testing.TB, err error, kind failure.Kind, cause string) {
+	t.Helper()
+	if !failure.Is(err, kind) || !strings.Contains(failure.Of(err).Cause, cause) || failure.Of(err).Next == "" {
+		t.Errorf("got %v, want a %s failure about %q", err, kind, cause)
+	}
+}
+
+// Eventually waits up to two minutes for something that announces no change.
+func Eventually(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(2 * time.Minute); !done(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("gave up waiting for " + what)
+		}
+	}
+}
