@@ -108,7 +108,7 @@ func Default() Config {
 		GitHub:     githubapp.Config{WebURL: "https://github.com", V3APIURL: "https://api.github.com", V4APIURL: "https://api.github.com/graphql"},
 		Agent:      agent.Config{Harness: "codex", Timeout: agent.DefaultTimeout},
 		Sandbox:    tiers.Default(),
-		Tasks:      runner.Config{Parallel: 4, Poll: time.Minute, Retention: 30 * 24 * time.Hour},
+		Tasks:      runner.Config{Parallel: admission.NewMachine(os.DirFS("/")).Capacity(), Poll: time.Minute, Retention: 30 * 24 * time.Hour},
 		Dispatcher: admission.Default(),
 		Workspaces: Workspaces{Keep: 24 * time.Hour},
 		Defaults:   settings.Default(),
