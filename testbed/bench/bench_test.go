@@ -72,6 +72,7 @@ type rig struct {
 func newRig(b *testing.B, opts stage.Options) *rig {
 	b.Helper()
 	opts.Binary, opts.Dir = binary, b.TempDir()
+	opts.Env = append([]string{"MOLTENHUB_MIN_PARALLEL="}, opts.Env...) // the stage's is for tests that share a machine
 	st, err := stage.New(opts)
 	if err != nil {
 		b.Fatal(err)
@@ -123,7 +124,7 @@ func (r *rig) newest() api.Task {
 	return tasks[0]
 }
 
-// agentTime returns how long the newest task's agent has run.
+// agentTime returns how long the processes of the newest task's agent CLI have lived.
 func (r *rig) agentTime() time.Duration {
 	return time.Duration(r.newest().AgentSeconds * float64(time.Second))
 }

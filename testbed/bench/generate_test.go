@@ -22,6 +22,11 @@ type shape struct {
 var (
 	small = shape{name: "200 files", files: 200, commits: 50, lines: 100}
 	large = shape{name: "20,000 files, 5,000 commits", files: 20_000, commits: 5_000, lines: 100}
+
+	// Nothing has been tuned on these.
+	deep     = shape{name: "deep history", files: 2_000, commits: 60_000, lines: 30}
+	crumbs   = shape{name: "many small files", files: 80_000, commits: 200, lines: 2}
+	binaries = shape{name: "large binaries", files: 500, commits: 200, lines: 100, binaries: 24}
 )
 
 func (shape) path(n int) string {

@@ -18,7 +18,6 @@ func BenchmarkOneLogin(b *testing.B) {
 	const together = 8
 	r := newRig(b, stage.Options{
 		Script: model.Always(edits("sleep 5; echo more >> notes.txt")...),
-		Config: fmt.Sprintf("tasks: {parallel: %d}\nlimits: {tasks_per_user_per_hour: 1000}\n", together),
 		Env:    []string{"OPENAI_API_KEY="},
 	})
 	home := b.TempDir()
@@ -26,16 +25,11 @@ func BenchmarkOneLogin(b *testing.B) {
 	r.Kill()
 	r.must(r.Command(b.Context(), "login", "--from", home).Run())
 	r.must(r.Start(b.Context()))
-	repo, maintainer := r.repo(fakegithub.RepoOptions{Name: "notes", Files: fakegithub.Files{"notes.txt": "some\n"}})
+	repo, _ := r.repo(fakegithub.RepoOptions{Name: "notes", Files: fakegithub.Files{"notes.txt": "some\n"}})
 
 	batch := func(size int) time.Duration {
 		r.Model.Subscription.Expire()
-		before := len(repo.Pulls())
-		return r.timed(func() {
-			for range size {
-				repo.OpenIssue(maintainer, "Add a note", "").Comment(maintainer, "/agent fix this")
-			}
-		}, func() bool { return len(repo.Pulls()) == before+size })
+		return r.batch(repo, size)
 	}
 	var one, all samples
 	for range *rounds {

@@ -13,7 +13,6 @@ import (
 
 	"github.com/sourcegraph/conc"
 
-	"github.com/moltenhub-app/moltenhub/app/api"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
 	"github.com/moltenhub-app/moltenhub/testbed/model"
@@ -65,9 +64,8 @@ func (r *rig) verifyTime(repo *fakegithub.Repo, maintainer *fakegithub.User, com
 	if body := repo.Pulls()[before].Body(); !strings.Contains(body, verdict) {
 		r.b.Fatalf("the description lacks %q:\n%s", verdict, body)
 	}
-	var full api.Task
-	r.must(r.Get(r.b.Context(), "/api/tasks/"+r.newest().ID, &full))
-	span := full.Timeline[slices.IndexFunc(full.Timeline, func(s task.Span) bool { return s.Step == task.StepVerify })]
+	timeline := r.timeline()
+	span := timeline[slices.IndexFunc(timeline, func(s task.Span) bool { return s.Step == task.StepVerify })]
 	return span.End.Sub(span.Start)
 }
 

@@ -41,6 +41,7 @@ import (
 	"github.com/sourcegraph/conc"
 
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub/traffic"
+	"github.com/moltenhub-app/moltenhub/testbed/fakegithub/wan"
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub/webhook"
 )
 
@@ -59,6 +60,7 @@ type Options struct {
 	// checks, contents, issues and pull_requests, and read access to metadata
 	// and statuses. "none" takes one away.
 	Permissions map[string]string
+	Link        *wan.Link // between GitHub and its clients; nil is loopback
 }
 
 // Server is a running fake GitHub with one App, installed in one organisation.
@@ -134,14 +136,16 @@ func Start(opts Options) (*Server, error) {
 	s.Traffic = traffic.New(s.changes.broadcast)
 	s.Webhooks = webhook.New(s.WebhookSecret, s.changes.broadcast)
 	s.ctx, s.cancel = context.WithCancel(context.Background())
-	s.workers.Go(func() { s.Webhooks.Run(s.ctx) })
-	s.listen(opts.Enterprise)
+	s.workers.Go(func() { s.Webhooks.Run(s.ctx, opts.Link.OneWay()) })
+	s.listen(opts.Enterprise, opts.Link)
 	return s, nil
 }
 
-func (s *Server) listen(enterprise bool) {
+func (s *Server) listen(enterprise bool, over *wan.Link) {
 	serve := func(h http.Handler) string {
-		listener := httptest.NewServer(h)
+		listener := httptest.NewUnstartedServer(h)
+		listener.Listener = over.Listen(listener.Listener)
+		listener.Start()
 		s.listeners = append(s.listeners, listener)
 		return listener.URL
 	}

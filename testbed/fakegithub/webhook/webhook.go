@@ -170,8 +170,8 @@ func (s *Sender) Idle() bool {
 	return len(s.queue) == 0
 }
 
-// Run delivers until ctx ends.
-func (s *Sender) Run(ctx context.Context) {
+// Run delivers until ctx ends. Each delivery is under way for the given time.
+func (s *Sender) Run(ctx context.Context, underWay time.Duration) {
 	// A kept connection could outlive the receiver's restart and fail a delivery.
 	client := &http.Client{Timeout: timeout, Transport: &http.Transport{DisableKeepAlives: true}}
 	for {
@@ -181,6 +181,7 @@ func (s *Sender) Run(ctx context.Context) {
 		case <-s.wake:
 		}
 		for !s.Idle() {
+			time.Sleep(underWay)
 			s.deliverNext(ctx, client)
 			s.changed()
 		}
