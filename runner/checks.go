@@ -14,12 +14,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/task"
 )
 
-const (
-	// maxPoll is the longest pause between two looks at CI.
-	maxPoll = 15 * time.Minute
-
-	afterRed = "Push a fix, give the agent a hint with `/agent`, or use `/agent retry` for more attempts."
-)
+const afterRed = "Push a fix, give the agent a hint with `/agent`, or use `/agent retry` for more attempts."
 
 // watchChecks reads where each pull request stands, and waits, repairs or
 // moves on. What woke the task does not matter.
@@ -54,7 +49,7 @@ func (r *run) watchChecks(ctx context.Context) (task.Move, error) {
 		case watch.Conflicts:
 			return r.conflicted(target)
 		case outcome == checks.Running || outcome == checks.AwaitingApproval:
-			waitFor(r.nextLook(watch.Since, watch.Verdict.Deadline), report.Waiting(watch.Verdict))
+			waitFor(r.nextLook(ctx, watch.Since, watch.Verdict.Deadline), report.Waiting(watch.Verdict))
 		case outcome == checks.TimedOut:
 			return task.Move{}, failure.New(failure.Infrastructure, "The checks "+report.Verdict(watch.Verdict)+".",
 				"Start the missing checks or raise `checks.timeout`, then use `/agent retry`.")
@@ -65,7 +60,7 @@ func (r *run) watchChecks(ctx context.Context) (task.Move, error) {
 			}
 			switch next {
 			case rerunning:
-				waitFor(r.nextLook(now, time.Time{}), report.Waiting(watch.Verdict))
+				waitFor(r.nextLook(ctx, now, time.Time{}), report.Waiting(watch.Verdict))
 			case comparing:
 				waitFor(nextComparison(watch.Blamed, now), "The base branch is still running the check that failed, and may fail it too.")
 			case repairing:
@@ -161,16 +156,6 @@ func (r *run) verdict(ctx context.Context, target *task.Target) (checks.Verdict,
 		policy.Reran = append(policy.Reran, check.ID)
 	}
 	return checks.Judge(snapshot, policy, watch.Since, time.Now()), err
-}
-
-// nextLook returns when to look again if no event comes. The longer a wait
-// has lasted, the rarer the looks.
-func (r *run) nextLook(since, deadline time.Time) time.Time {
-	at := time.Now().Add(max(r.opts.Poll, min(time.Since(since)/10, maxPoll)))
-	if !deadline.IsZero() && deadline.Before(at) {
-		return deadline
-	}
-	return at
 }
 
 // pullGone ends a task whose pull requests were closed without an event saying so.

@@ -136,7 +136,7 @@ func (r *run) watchOnceReleased(ctx context.Context) (task.Move, error) {
 		case time.Since(since) > checks.MaxWait:
 			return task.Move{}, failure.New(failure.User, "Nobody has released CI, so it has not run.", "Use `/agent retry`, then release it.")
 		default:
-			return task.Wait(r.nextLook(since, time.Time{}), report.Held(r.task, target)), nil
+			return task.Wait(r.nextLook(ctx, since, time.Time{}), report.Held(r.task, target)), nil
 		}
 	}
 	return r.watchChecks(ctx)

@@ -41,7 +41,7 @@ func (r *run) merge(ctx context.Context) (task.Move, error) {
 		if !obstacle.Passing || time.Since(watch.Since) > checks.MaxWait {
 			return refuse(obstacle.Reason)
 		}
-		return task.Wait(r.nextLook(watch.Since, watch.Verdict.Deadline), "Not merged yet. "+obstacle.Reason), nil
+		return task.Wait(r.nextLook(ctx, watch.Since, watch.Verdict.Deadline), "Not merged yet. "+obstacle.Reason), nil
 	}
 	if concluded, err := r.reporter.Concluded(ctx, t); err != nil || !concluded {
 		return task.Wait(time.Now().Add(ownCheckPause), "Merging."), err

@@ -28,6 +28,11 @@ func (r Reader) Census(ctx context.Context) (map[task.Status]Count, error) {
 	return census, err
 }
 
+// Waiting counts the tasks that wait.
+func (r Reader) Waiting(ctx context.Context) (int, error) {
+	return value[int](ctx, r, "the number of waiting tasks", `SELECT COUNT(*) FROM tasks WHERE status = $1`, string(task.Waiting))
+}
+
 // UsageOfDay returns the tokens that all tasks used on the day of at.
 func (r Reader) UsageOfDay(ctx context.Context, at time.Time) (u gateway.Usage, err error) {
 	err = r.q.QueryRowContext(ctx, `

@@ -14,7 +14,7 @@ import (
 // Timeout bounds one request to the API. GitHub itself gives up after ten seconds.
 const Timeout = 30 * time.Second
 
-const cacheSize = 32 << 20
+const cacheSize = 4 << 20
 
 // ToAPI returns the way to a site's API over a pool. Credentials are added above it.
 func ToAPI(to site.Site, pool http.RoundTripper) http.RoundTripper {
