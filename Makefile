@@ -10,7 +10,7 @@ TEST := go test -parallel 4
 # Extra arguments, such as: make demo ARGS=-live, make bench ARGS='-bench Review'
 ARGS ?=
 
-.PHONY: build run demo test test-all lint bench agents schemas managers
+.PHONY: build run demo test test-all lint bench agents schemas managers probot
 
 build:
 	CGO_ENABLED=0 go build -o bin/moltenhub .
@@ -57,10 +57,10 @@ lint-deploy:
 test-image:
 	testbed/image/run.sh $(ARGS)
 
-bench: agents
+bench: agents probot
 	go test ./testbed/bench -run '^$$' -bench . -benchtime 1x -timeout 60m $(ARGS)
 
-agents schemas managers: %: $(TOOLS)/%/node_modules/.package-lock.json
+agents schemas managers probot: %: $(TOOLS)/%/node_modules/.package-lock.json
 
 $(TOOLS)/%/node_modules/.package-lock.json: $(TOOLS)/%/package-lock.json
 	cd $(TOOLS)/$* && npm ci --ignore-scripts --no-audit --no-fund
