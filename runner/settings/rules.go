@@ -25,9 +25,9 @@ const (
 
 var (
 	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-	modelName    = regexp.MustCompile(`^\w[\w.:/@\[\]-]{0,199}$`)
-	accountName  = regexp.MustCompile(`^\w[\w-]{0,99}(/[\w.-]{1,100}|\[bot\])?$`)
-	serviceName  = regexp.MustCompile(`^\w[\w .-]{0,59}$`)
+	modelName    = lazy(`^\w[\w.:/@\[\]-]{0,199}$`)
+	accountName  = lazy(`^\w[\w-]{0,99}(/[\w.-]{1,100}|\[bot\])?$`)
+	serviceName  = lazy(`^\w[\w .-]{0,59}$`)
 	// What git check-ref-format refuses.
 	badBranch = regexp.MustCompile(`[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|^[-/.]|/\.|[/.]$|\.lock(/|$)|^@$`)
 	// The jail finds its tools, its gateway and its model through these.
