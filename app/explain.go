@@ -5,7 +5,7 @@ import (
 	"os"
 
 	"github.com/moltenhub-app/moltenhub/app/textfile"
-	"github.com/moltenhub-app/moltenhub/handlers"
+	"github.com/moltenhub-app/moltenhub/handlers/event"
 )
 
 // maxPayload is the most that GitHub sends.
@@ -21,7 +21,7 @@ func (c *explainCommand) Run() error {
 	if err != nil {
 		return exitError{err, exitUsage}
 	}
-	explanation, err := handlers.Explain(c.Event, payload)
+	explanation, err := event.Explain(c.Event, payload)
 	if err != nil {
 		return exitError{err, exitUsage}
 	}

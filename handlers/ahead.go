@@ -5,26 +5,27 @@ import (
 	"slices"
 	"time"
 
+	"github.com/moltenhub-app/moltenhub/handlers/event"
 	"github.com/moltenhub-app/moltenhub/handlers/inbox"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 )
 
 // endAhead does only the part of a decision that ends work, while its delivery
 // waits behind others. All that is said about it is said in its turn.
-func (h *Handlers) endAhead(ctx context.Context, d decision, guid string) error {
-	if slices.Contains([]task.SignalKind{task.IssueClosed, task.PullClosed, task.PullMerged}, d.signal.Kind) {
-		return h.runner.Signal(ctx, d.signal)
+func (h *Handlers) endAhead(ctx context.Context, d event.Decision, guid string) error {
+	if slices.Contains([]task.SignalKind{task.IssueClosed, task.PullClosed, task.PullMerged}, d.Signal.Kind) {
+		return h.runner.Signal(ctx, d.Signal)
 	}
-	if d.action != Stop {
+	if d.Action != event.Stop {
 		return nil
 	}
-	which := task.Selector{Repo: d.repo.ID, Number: d.subject.Number}
-	if d.clicked != nil {
-		which = d.clicked.task
+	which := task.Selector{Repo: d.Repo.ID, Number: d.Subject.Number}
+	if d.Clicked != nil {
+		which = d.Clicked.Task
 	} else if which.Number == 0 {
 		return nil
 	}
-	if repeated, err := h.inbox.CarriedOut(ctx, d.order.Key); err != nil || repeated && d.clicked == nil {
+	if repeated, err := h.inbox.CarriedOut(ctx, d.Order.Key); err != nil || repeated && d.Clicked == nil {
 		return err
 	}
 	if objection, err := h.authorise(ctx, d); err != nil || objection != "" {
@@ -42,9 +43,9 @@ func (h *Handlers) endAhead(ctx context.Context, d decision, guid string) error 
 }
 
 // halt stops the matching tasks in the sender's name.
-func (h *Handlers) halt(ctx context.Context, d *decision, which task.Selector) ([]*task.Task, error) {
+func (h *Handlers) halt(ctx context.Context, d *event.Decision, which task.Selector) ([]*task.Task, error) {
 	which.Active = true
-	return h.runner.Stop(ctx, which, "Stopped by "+d.sender.Login+".")
+	return h.runner.Stop(ctx, which, "Stopped by "+d.Sender.Login+".")
 }
 
 // stoppedSince returns the matching tasks that a stop which arrived at the

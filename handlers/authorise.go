@@ -2,39 +2,39 @@ package handlers
 
 import (
 	"context"
-	"strings"
 
+	"github.com/moltenhub-app/moltenhub/handlers/event"
 	"github.com/moltenhub-app/moltenhub/runner/settings"
 )
 
 // authorise returns why an order does not count, or nothing if it does. An
 // order that does not count gets no reply, which could be used to flood.
-func (h *Handlers) authorise(ctx context.Context, d decision) (objection string, err error) {
-	if d.repo.Installation == 0 || d.repo.ID == 0 {
+func (h *Handlers) authorise(ctx context.Context, d event.Decision) (objection string, err error) {
+	if d.Repo.Installation == 0 || d.Repo.ID == 0 {
 		return "the delivery names no installation or no repository", nil
 	}
 	app, err := h.github.Identity(ctx)
-	switch {
-	case err != nil:
+	if err != nil {
 		return "", err
-	case !strings.EqualFold(d.repo.Owner, app.Owner) && !listed(h.accounts, d.repo.Owner):
-		return "the account " + d.repo.Owner + " does not own the App, and the operator has not listed it", nil
-	case d.clicked != nil && d.clicked.app != app.AppID:
-		return "the check belongs to another App", nil
 	}
-	if d.provided != nil {
-		objection, err := d.provided(surroundings{app: app, review: func() (settings.Review, error) {
-			s, err := h.runner.Settings(ctx, d.repo)
-			return s.Review, err
-		}})
-		if objection != "" || err != nil {
-			return objection, err
-		}
+	objection, err = d.Objection(event.Surroundings{App: app, Accounts: h.accounts, Review: func() (settings.Review, error) {
+		s, err := h.runner.Settings(ctx, d.Repo)
+		return s.Review, err
+	}})
+	if objection != "" || err != nil || d.Sender.IsBot() {
+		return objection, err
 	}
-	if d.sender.isBot() {
-		// A bot has no permission of its own: only the settings can vouch for it.
-		return unless(d.unasked, botsGiveNoOrders), nil
+	if canWrite, err := h.github.Repo(d.Repo).CanWrite(ctx, d.Sender.Login); !canWrite || err != nil {
+		return d.Sender.Login + " has no write access", err
 	}
-	canWrite, err := h.github.Repo(d.repo).CanWrite(ctx, d.sender.Login)
-	return unless(canWrite, d.sender.Login+" has no write access"), err
+	return "", nil
+}
+
+// checkTeams refuses a writer who is in none of the operator's teams, if there
+// are any. Unlike a stranger, a writer is told why.
+func (h *Handlers) checkTeams(ctx context.Context, d *event.Decision) error {
+	if d.Unasked {
+		return nil
+	}
+	return h.github.Repo(d.Repo).RequireTeam(ctx, h.teams, d.Sender.Login)
 }

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/moltenhub-app/moltenhub/handlers"
+	"github.com/moltenhub-app/moltenhub/handlers/event"
 	"github.com/moltenhub-app/moltenhub/handlers/inbox"
 	"github.com/moltenhub-app/moltenhub/runner/github"
 	"github.com/moltenhub-app/moltenhub/testbed/tools"
@@ -26,14 +26,14 @@ func TestGitHubsExamplePayloads(t *testing.T) {
 	}
 	w := newWorld(t)
 	var guids []string
-	for _, event := range events {
-		for i, example := range event.Examples {
-			guid := fmt.Sprint(event.Name, "-", i)
+	for _, kind := range events {
+		for i, example := range kind.Examples {
+			guid := fmt.Sprint(kind.Name, "-", i)
 			guids = append(guids, guid)
-			if _, err := handlers.Explain(event.Name, example); err != nil {
+			if _, err := event.Explain(kind.Name, example); err != nil {
 				t.Errorf("explain %s: %v", guid, err)
 			}
-			equal(t, guid+": status class", w.post(w.signed(event.Name, guid, example))/100, 2)
+			equal(t, guid+": status class", w.post(w.signed(kind.Name, guid, example))/100, 2)
 		}
 	}
 	w.settle()

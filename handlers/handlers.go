@@ -4,10 +4,9 @@
 //	request:  verify → screen → store → acknowledge
 //	worker:   decide → authorise → act
 //
-// Screening looks at a few fields without decoding the payload, and drops the
-// many deliveries that cannot matter. Deciding is pure, and has one file for
-// each event. Authorising asks GitHub and the repository's settings. Acting can
-// be repeated: orders and replies carry a key that names what the person did.
+// Screening and deciding are pure, and are in package event, which has one file
+// for each event. Authorising asks GitHub and the repository's settings. Acting
+// can be repeated: orders and replies carry a key that names what the person did.
 package handlers
 
 import (

@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
@@ -14,6 +12,7 @@ import (
 	"github.com/palantir/go-githubapp/githubapp"
 	"github.com/rs/zerolog"
 
+	"github.com/moltenhub-app/moltenhub/handlers/event"
 	"github.com/moltenhub-app/moltenhub/handlers/inbox"
 )
 
@@ -77,54 +76,48 @@ type intake struct {
 	queue inbox.Waker
 }
 
-func (intake) Handles() []string { return slices.Collect(maps.Keys(events)) }
+func (intake) Handles() []string { return event.Names() }
 
-func (in intake) Handle(ctx context.Context, event, guid string, payload []byte) error {
-	arrived := time.Now()
-	verdict, err := screen(event, payload)
+func (in intake) Handle(ctx context.Context, name, guid string, payload []byte) error {
+	verdict, err := event.Screen(name, payload)
 	if err != nil {
 		return githubapp.ValidationError{Cause: err}
 	}
-	if verdict.head != "" {
-		watched, err := in.runner.Watching(ctx, verdict.repo, verdict.head)
+	stored, err := in.take(ctx, verdict, inbox.Message{GUID: guid, Event: name, Payload: payload, ReceivedAt: time.Now()})
+	if !stored {
+		githubapp.SetResponder(ctx, accepted)
+	}
+	return err
+}
+
+// take stores a delivery that matters, and notes one that does not.
+func (in intake) take(ctx context.Context, verdict event.Screening, m inbox.Message) (stored bool, err error) {
+	if verdict.Head != "" {
+		watched, err := in.runner.Watching(ctx, verdict.Repo, verdict.Head)
 		if err != nil {
-			return fmt.Errorf("look for a task that watches the commit: %w", err)
+			return false, fmt.Errorf("look for a task that watches the commit: %w", err)
 		}
 		if !watched {
-			verdict = drop("no task is watching this commit")
+			verdict.Dropped = "no task is watching this commit"
 		}
 	}
-	if verdict.dropped != "" {
-		githubapp.SetResponder(ctx, func(w http.ResponseWriter, r *http.Request) { in.pass(w, r, payload, verdict.dropped) })
-		return nil
+	if verdict.Dropped != "" {
+		in.inbox.Note(m, ignored(verdict.Dropped))
+		return false, nil
 	}
-	// GitHub hangs up after ten seconds, and will not send the delivery again.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
-	defer cancel()
-	return in.inbox.Store(ctx, in.queue, verdict.stream, inbox.Message{GUID: guid, Event: event, Payload: payload, ReceivedAt: arrived, Urgent: verdict.urgent})
+	m.Urgent = verdict.Urgent
+	return true, in.inbox.Store(ctx, in.queue, verdict.Stream, m)
 }
 
-func (in intake) acknowledge(w http.ResponseWriter, r *http.Request, event string, handled bool) {
-	if handled {
-		githubapp.DefaultResponseCallback(w, r, event, handled)
-		return
+func (in intake) acknowledge(w http.ResponseWriter, r *http.Request, name string, handled bool) {
+	if !handled {
+		reason := event.Unused
+		if name == "ping" {
+			reason = "GitHub is testing the webhook"
+		}
+		in.inbox.Note(inbox.Message{GUID: gogithub.DeliveryID(r), Event: name, ReceivedAt: time.Now()}, ignored(reason))
 	}
-	if event == "ping" {
-		in.note(r, nil, "GitHub is testing the webhook")
-		return
-	}
-	in.pass(w, r, nil, unusedEvent)
+	githubapp.DefaultResponseCallback(w, r, name, handled)
 }
 
-// pass acknowledges a delivery that needs no action.
-func (in intake) pass(w http.ResponseWriter, r *http.Request, payload []byte, reason string) {
-	in.note(r, payload, reason)
-	w.WriteHeader(http.StatusAccepted)
-}
-
-func (in intake) note(r *http.Request, payload []byte, reason string) {
-	in.inbox.Note(inbox.Delivery{
-		GUID: gogithub.DeliveryID(r), Event: gogithub.WebHookType(r), ReceivedAt: time.Now(),
-		Origin: inbox.OriginOf(payload), Outcome: ignored(reason),
-	})
-}
+func accepted(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusAccepted) }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/moltenhub-app/moltenhub/handlers/event"
 	"github.com/moltenhub-app/moltenhub/handlers/inbox"
 )
 
@@ -27,7 +28,7 @@ type Missed struct{ door intake }
 func (h *Handlers) Missed(queue inbox.Waker) Missed { return Missed{intake{h, queue}} }
 
 // Wants reports whether the payload of such an event is worth a request.
-func (Missed) Wants(event, action string) bool { return slices.Contains(worthFetching[event], action) }
+func (Missed) Wants(name, action string) bool { return slices.Contains(worthFetching[name], action) }
 
 // Find returns what became of a delivery.
 func (m Missed) Find(ctx context.Context, guid string) (inbox.Delivery, error) {
@@ -35,16 +36,11 @@ func (m Missed) Find(ctx context.Context, guid string) (inbox.Delivery, error) {
 }
 
 // Take screens and stores a delivery, as the hook would have.
-func (m Missed) Take(ctx context.Context, event, guid string, payload []byte) error {
-	verdict, err := screen(event, payload)
+func (m Missed) Take(ctx context.Context, name, guid string, payload []byte) error {
+	verdict, err := event.Screen(name, payload)
 	if err != nil {
-		verdict = drop(err.Error())
+		verdict.Dropped = err.Error()
 	}
-	if verdict.dropped != "" {
-		m.door.inbox.Note(inbox.Delivery{
-			GUID: guid, Event: event, ReceivedAt: time.Now(), Origin: inbox.OriginOf(payload), Outcome: ignored(verdict.dropped),
-		})
-		return nil
-	}
-	return m.door.inbox.Store(ctx, m.door.queue, verdict.stream, inbox.Message{GUID: guid, Event: event, Payload: payload, ReceivedAt: time.Now(), Urgent: verdict.urgent})
+	_, err = m.door.take(ctx, verdict, inbox.Message{GUID: guid, Event: name, Payload: payload, ReceivedAt: time.Now()})
+	return err
 }

@@ -90,23 +90,24 @@ type Waker interface {
 
 // Inbox holds deliveries.
 type Inbox struct {
-	db     *database.DB
-	handle Handler
-	pauses []time.Duration
-	noted  ring
+	db       *database.DB
+	handle   Handler
+	pauses   []time.Duration
+	noted    ring
+	arrivals group
 }
 
 // New returns an inbox whose messages go to handle. A transient failure is
 // tried again after each of the pauses, and then given up.
 func New(db *database.DB, handle Handler, pauses []time.Duration) *Inbox {
-	return &Inbox{db: db, handle: handle, pauses: pauses}
+	return &Inbox{db: db, handle: handle, pauses: pauses, arrivals: group{db: db}}
 }
 
 // Store commits a delivery to the end of its stream. One that is already known
 // is left as it is, unless it failed: redelivering it is then a way to retry.
 func (in *Inbox) Store(ctx context.Context, waker Waker, stream string, m Message) error {
-	origin := OriginOf(m.Payload)
-	err := in.db.Write(ctx, func(tx *database.Tx) error {
+	origin := originOf(m.Payload)
+	err := in.arrivals.write(ctx, stream, func(ctx context.Context, tx *database.Tx) error {
 		var position int
 		err := tx.QueryRowContext(ctx, `
 			INSERT INTO deliveries (guid, event, stream, position, payload, received_at, state, repo, origin)
@@ -137,7 +138,9 @@ func (in *Inbox) Store(ctx context.Context, waker Waker, stream string, m Messag
 }
 
 // Note remembers, for a while and without a write, a delivery that was not stored.
-func (in *Inbox) Note(d Delivery) { in.noted.add(d) }
+func (in *Inbox) Note(m Message, outcome Outcome) {
+	in.noted.add(Delivery{GUID: m.GUID, Event: m.Event, ReceivedAt: m.ReceivedAt, Origin: originOf(m.Payload), Outcome: outcome})
+}
 
 // CarriedOut reports whether a delivery with this [Outcome.Act] is done. The
 // signature does not cover the GUID, so the same act may come under several.

@@ -112,11 +112,41 @@ func TestOnlyTheLatestNotesAreKept(t *testing.T) {
 	t.Parallel()
 	in := New(databases.Open(t, ""), nil, nil)
 	for i := range ringSize + 1 {
-		in.Note(Delivery{GUID: fmt.Sprint(i)})
+		in.Note(Message{GUID: fmt.Sprint(i)}, Outcome{})
 	}
 	for guid, want := range map[string]error{"0": ErrNotFound, "1": nil, fmt.Sprint(ringSize): nil, "": ErrNotFound, "\x00": ErrNotFound} {
 		if _, err := in.Find(t.Context(), guid); !errors.Is(err, want) {
 			t.Errorf("Find(%q): %v, want %v", guid, err, want)
+		}
+	}
+}
+
+func TestWaitingDeliveriesShareATransaction(t *testing.T) {
+	t.Parallel()
+	const followers = 3
+	refused := errors.New("refused")
+	for _, want := range []error{nil, refused} {
+		g, seen := group{db: databases.Open(t, "")}, map[*database.Tx]int{}
+		apply := func(_ context.Context, tx *database.Tx) error {
+			if seen[tx]++; seen[tx] > followers {
+				return want
+			}
+			return nil
+		}
+		b, _ := g.join(change{"first", apply})
+		for range followers {
+			if joined, first := g.join(change{"later", apply}); first || joined != b {
+				t.Fatal("a delivery did not join the waiting batch")
+			}
+		}
+		hungUp, cancel := context.WithCancel(t.Context())
+		cancel()
+		g.commit(hungUp, b)
+		if <-b.done; !errors.Is(b.err, want) || len(seen) != 1 {
+			t.Errorf("got %v from %d transactions, want %v from one", b.err, len(seen), want)
+		}
+		if _, first := g.join(change{"late", apply}); !first {
+			t.Error("a delivery joined a batch that had ended")
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unsafe"
 
 	"github.com/tidwall/gjson"
 
@@ -24,10 +25,11 @@ type Origin struct {
 	Sender     string `json:"sender,omitempty"`
 }
 
-// OriginOf reads a payload's origin, in one pass. It keeps no hold on the payload.
-func OriginOf(payload []byte) (o Origin) {
+// originOf reads a payload's origin, in one pass. It keeps no hold on the payload.
+func originOf(payload []byte) (o Origin) {
 	name := func(field gjson.Result) string { return strings.Clone(markdown.Cut(field.Str, 200)) }
-	gjson.ParseBytes(payload).ForEach(func(key, value gjson.Result) bool {
+	text := unsafe.String(unsafe.SliceData(payload), len(payload)) //nolint:gosec // spares a copy of every payload, and name clones what is kept
+	gjson.Parse(text).ForEach(func(key, value gjson.Result) bool {
 		switch key.Str {
 		case "action":
 			o.Activity = name(value)

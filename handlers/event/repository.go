@@ -1,4 +1,4 @@
-package handlers
+package event
 
 import (
 	"fmt"
@@ -6,11 +6,11 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/task"
 )
 
-func screenRepository(_ string, p payload) screening {
-	return screening{stream: fmt.Sprint("repository/", p.get("repository.id").Int())}
+func screenRepository(_ string, p payload) Screening {
+	return Screening{Stream: fmt.Sprint("repository/", p.get("repository.id").Int())}
 }
 
-func decideRepository(e *envelope) decision {
+func decideRepository(e *envelope) Decision {
 	switch e.Action {
 	case "deleted", "archived", "transferred":
 		return e.lose("The repository was "+e.Action+".", task.Selector{Repo: e.Repository.ID})

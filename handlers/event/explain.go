@@ -1,4 +1,4 @@
-package handlers
+package event
 
 import (
 	"bytes"
@@ -20,26 +20,26 @@ const assumedLogin = "moltenhub[bot]"
 // Explain says what a delivery asks for, before authorisation and without the
 // network. Where that depends on the repository's settings or on the App's
 // name, it assumes the defaults, and the reason says so.
-func Explain(event string, body []byte) (Explanation, error) {
+func Explain(name string, body []byte) (Explanation, error) {
 	p := payload(bytes.TrimPrefix(body, []byte("\ufeff")))
 	if !p.valid() {
 		return Explanation{}, errNotJSON
 	}
-	d, err := decide(event, p)
+	d, err := Decide(name, p)
 	if err != nil {
 		return Explanation{}, err
 	}
 	if d.provided != nil {
-		objection, err := d.provided(surroundings{
-			app:    github.Identity{Login: assumedLogin},
-			review: func() (settings.Review, error) { return settings.Default().Review, nil },
+		objection, err := d.provided(Surroundings{
+			App:    github.Identity{Login: assumedLogin},
+			Review: func() (settings.Review, error) { return settings.Default().Review, nil },
 		})
 		if err != nil {
 			return Explanation{}, err
 		}
 		if objection != "" {
-			d = d.overruled(objection + " (assuming the default settings and the login " + assumedLogin + ")")
+			d = d.Overruled(objection + " (assuming the default settings and the login " + assumedLogin + ")")
 		}
 	}
-	return Explanation{Action: d.action, Reason: d.reason, Instruction: d.order.Text}, nil
+	return Explanation{Action: d.Action, Reason: d.Reason, Instruction: d.Order.Text}, nil
 }

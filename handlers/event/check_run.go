@@ -1,4 +1,4 @@
-package handlers
+package event
 
 import (
 	"fmt"
@@ -32,18 +32,18 @@ type checkRunEvent struct {
 	} `json:"requested_action"`
 }
 
-// click is a press of a button, or of Re-run, on the App's check.
-type click struct {
-	app   int64         // whose check it is
-	task  task.Selector // the task that the check shows
-	rerun bool
+// Click is a press of a button, or of Re-run, on the App's check.
+type Click struct {
+	App   int64         // whose check it is
+	Task  task.Selector // the task that the check shows
+	Rerun bool
 }
 
-func screenCheckRun(action string, p payload) screening {
+func screenCheckRun(action string, p payload) Screening {
 	switch action {
 	case "created", "completed":
 		if p.get("check_run.name").Str == report.CheckName {
-			return drop(ownCheck)
+			return drop(OwnCheck)
 		}
 		return p.keepIfWatched("check_run.head_sha")
 	case "rerequested", "requested_action":
@@ -52,9 +52,10 @@ func screenCheckRun(action string, p payload) screening {
 	return dropAction(action)
 }
 
-const ownCheck = "the check is the App's own"
+// OwnCheck is the reason to ignore news of a check that the App itself writes.
+const OwnCheck = "the check is the App's own"
 
-func decideCheckRun(e *checkRunEvent) decision {
+func decideCheckRun(e *checkRunEvent) Decision {
 	if e.Action == "created" || e.Action == "completed" {
 		return e.checksChanged(e.Run.Head, e.Run.App.ID)
 	}
@@ -63,7 +64,7 @@ func decideCheckRun(e *checkRunEvent) decision {
 	}
 	// A click has no id, but the next one usually meets a check that ended at another time.
 	act := fmt.Sprintf("check/%d/%d/%.20q", e.Run.ID, e.Run.CompletedAt.Unix(), e.Button.ID)
-	c := click{app: e.Run.App.ID, task: task.Selector{Repo: e.Repository.ID, ID: e.Run.ExternalID}}
+	c := Click{App: e.Run.App.ID, Task: task.Selector{Repo: e.Repository.ID, ID: e.Run.ExternalID}}
 	switch {
 	case e.Action == "rerequested":
 		return e.rerun(c, act)
@@ -71,7 +72,7 @@ func decideCheckRun(e *checkRunEvent) decision {
 		return e.clicked(Retry, "Retry was clicked on the App's check", c, act)
 	case e.Button.ID == report.ReleaseButton:
 		d := e.clicked(Release, "Release CI was clicked on the App's check", c, act)
-		d.order.Text = e.Run.Head
+		d.Order.Text = e.Run.Head
 		return d
 	case e.Button.ID == report.StopButton:
 		return e.clicked(Stop, "Stop was clicked on the App's check", c, act)
@@ -79,23 +80,23 @@ func decideCheckRun(e *checkRunEvent) decision {
 	return ignore("the App has no such button")
 }
 
-func (e envelope) checksChanged(head string, app int64) decision {
+func (e envelope) checksChanged(head string, app int64) Decision {
 	d := wake("the checks of a commit changed", task.Signal{Repo: e.Repository.ID, Kind: task.ChecksChanged, Head: head})
-	d.checkApp = app
+	d.CheckApp = app
 	return d
 }
 
-func (e envelope) rerun(c click, act string) decision {
-	c.rerun = true
+func (e envelope) rerun(c Click, act string) Decision {
+	c.Rerun = true
 	return e.clicked(Review, "Re-run was clicked on the App's check: a retry if its task failed or was stopped, else a review", c, act)
 }
 
 // clicked leaves the subject open: the task knows it, and the payload may not.
-func (e envelope) clicked(action Action, reason string, c click, act string) decision {
-	if e.Sender.isBot() {
+func (e envelope) clicked(action Action, reason string, c Click, act string) Decision {
+	if e.Sender.IsBot() {
 		return ignore(botsGiveNoOrders)
 	}
 	d := e.order(action, reason, task.Subject{}, act, time.Time{})
-	d.clicked = &c
+	d.Clicked = &c
 	return d
 }

@@ -1,4 +1,4 @@
-package handlers
+package event
 
 import (
 	"strings"
@@ -15,7 +15,7 @@ type issuesEvent struct {
 	Label label `json:"label"`
 }
 
-func screenIssue(action string, p payload) screening {
+func screenIssue(action string, p payload) Screening {
 	switch action {
 	case "labeled":
 		return screenLabel(p, fixLabel, "issue.number")
@@ -25,30 +25,30 @@ func screenIssue(action string, p payload) screening {
 	return dropAction(action)
 }
 
-func screenLabel(p payload, name, number string) screening {
+func screenLabel(p payload, name, number string) Screening {
 	if !strings.EqualFold(p.get("label.name").Str, name) {
 		return drop("the label is not " + name)
 	}
 	return p.keep(number)
 }
 
-func decideIssue(e *issuesEvent) decision {
+func decideIssue(e *issuesEvent) Decision {
 	if e.Action == "closed" {
 		return wake("the issue was closed", e.news(task.IssueClosed, e.Issue.Number))
 	}
 	d := e.labelled(Change, e.Issue.topic, e.Issue.subject(), e.Label)
-	if d.isOrder() {
-		d.order.Text = "fix this"
+	if d.IsOrder() {
+		d.Order.Text = "fix this"
 	}
 	return d
 }
 
 // labelled is the order that a label gives.
-func (e envelope) labelled(action Action, t topic, subject task.Subject, l label) decision {
-	if e.Sender.isBot() {
+func (e envelope) labelled(action Action, t topic, subject task.Subject, l label) Decision {
+	if e.Sender.IsBot() {
 		return ignore(botsGiveNoOrders)
 	}
 	d := e.order(action, "the label "+l.Name+" was added", subject, t.act("label"), t.UpdatedAt)
-	d.order.Label, d.eyes.Issue = l.Name, t.Number
+	d.Order.Label, d.Eyes.Issue = l.Name, t.Number
 	return d
 }

@@ -1,10 +1,6 @@
-package handlers
+package event
 
-import (
-	"maps"
-	"slices"
-	"testing"
-)
+import "testing"
 
 func FuzzScreen(f *testing.F) {
 	const common = `"installation":{"id":1},"repository":{"id":2,"name":"w","owner":{"login":"acme"}},"sender":{"login":"maintainer","type":"User"}`
@@ -19,14 +15,13 @@ func FuzzScreen(f *testing.F) {
 	} {
 		f.Add([]byte("{" + seed + "," + common + "}"))
 	}
-	names := slices.Sorted(maps.Keys(events))
 	f.Fuzz(func(t *testing.T, body []byte) {
-		for _, name := range names {
-			verdict, err := screen(name, body)
-			if err == nil && verdict.dropped == "" && verdict.stream == "" {
+		for _, name := range Names() {
+			verdict, err := Screen(name, body)
+			if err == nil && verdict.Dropped == "" && verdict.Stream == "" {
 				t.Errorf("%s %q is kept in no stream", name, body)
 			}
-			if d, err := decide(name, body); err == nil && d.isOrder() && (d.order.Key == "" || d.sender.isBot()) {
+			if d, err := Decide(name, body); err == nil && d.IsOrder() && (d.Order.Key == "" || d.Sender.IsBot()) {
 				t.Errorf("%s %q is an order from a bot, or has no key: %+v", name, body, d)
 			}
 		}

@@ -1,4 +1,4 @@
-package handlers
+package event
 
 import "fmt"
 
@@ -9,12 +9,12 @@ type issueCommentEvent struct {
 	Comment comment `json:"comment"`
 }
 
-func screenIssueComment(action string, p payload) screening {
+func screenIssueComment(action string, p payload) Screening {
 	return screenComment(action, p, "issue.number")
 }
 
-func decideIssueComment(e *issueCommentEvent) decision {
+func decideIssueComment(e *issueCommentEvent) Decision {
 	d := e.order(Change, "a command in a comment", e.Issue.subject(), fmt.Sprint("comment/", e.Comment.ID), e.Comment.CreatedAt)
-	d.order.Comment, d.eyes.Comment = e.Comment.ID, e.Comment.ID
+	d.Order.Comment, d.Eyes.Comment = e.Comment.ID, e.Comment.ID
 	return commanded(d, e.Comment.Body)
 }

@@ -1,4 +1,4 @@
-package handlers
+package event
 
 import (
 	"cmp"
@@ -21,7 +21,7 @@ type reviewEvent struct {
 	} `json:"review"`
 }
 
-func screenReview(action string, p payload) screening {
+func screenReview(action string, p payload) Screening {
 	switch {
 	case action != "submitted" && action != "dismissed":
 		return dropAction(action)
@@ -31,36 +31,36 @@ func screenReview(action string, p payload) screening {
 	return p.keep(pullNumber).urgentIf(mayStop(p.get("review.body").Str))
 }
 
-func decideReview(e *reviewEvent) decision {
+func decideReview(e *reviewEvent) Decision {
 	// Either may be the last thing that a merge waits for.
 	changed := e.news(task.PullChanged, e.Pull.Number)
 	if e.Action == "dismissed" {
 		return wake("a review was dismissed", changed)
 	}
 	order := e.order(Change, "a command in a review", e.Pull.subject(), fmt.Sprint("review/", e.Review.ID), e.Review.SubmittedAt)
-	order.order.ReviewID = e.Review.ID
-	order.eyes.Issue = e.Pull.Number // GitHub's REST API cannot react to a review
+	order.Order.ReviewID = e.Review.ID
+	order.Eyes.Issue = e.Pull.Number // GitHub's REST API cannot react to a review
 
 	d := commanded(order, e.Review.Body)
 	switch state := strings.ToLower(e.Review.State); {
-	case state == "approved" && d.isOrder():
-		d.signal = changed
+	case state == "approved" && d.IsOrder():
+		d.Signal = changed
 	case state == "approved":
 		return wake("the pull request was approved", changed)
-	case state == "changes_requested" && !d.isOrder():
+	case state == "changes_requested" && !d.IsOrder():
 		return e.changesRequested(order)
 	}
 	return d
 }
 
-func (e *reviewEvent) changesRequested(d decision) decision {
+func (e *reviewEvent) changesRequested(d Decision) Decision {
 	switch {
-	case e.Sender.isBot():
+	case e.Sender.IsBot():
 		return ignore(botsGiveNoOrders)
 	case e.Pull.isClosed():
 		return ignore("the pull request is closed")
 	}
-	d.reason, d.provided = "changes were requested on the App's pull request", openedByApp(e.Pull.User)
-	d.order.Text = cmp.Or(strings.TrimSpace(e.Review.Body), "Make the changes that this review's comments ask for.")
+	d.Reason, d.provided = "changes were requested on the App's pull request", openedByApp(e.Pull.User)
+	d.Order.Text = cmp.Or(strings.TrimSpace(e.Review.Body), "Make the changes that this review's comments ask for.")
 	return d
 }

@@ -1,4 +1,4 @@
-package handlers
+package event
 
 import (
 	"cmp"
@@ -24,19 +24,19 @@ type reviewCommentEvent struct {
 	} `json:"comment"`
 }
 
-func screenReviewComment(action string, p payload) screening {
+func screenReviewComment(action string, p payload) Screening {
 	return screenComment(action, p, pullNumber)
 }
 
-func decideReviewComment(e *reviewCommentEvent) decision {
+func decideReviewComment(e *reviewCommentEvent) Decision {
 	c := e.Comment
 	start, end := c.StartLine, c.Line
 	if end == 0 {
 		start, end = c.OriginalStartLine, c.OriginalLine
 	}
 	d := e.order(Change, "a command in a review thread", e.Pull.subject(), fmt.Sprint("review-comment/", c.ID), c.CreatedAt)
-	d.order.Place.Thread = cmp.Or(c.InReplyTo, c.ID)
-	d.order.Lines = task.Lines{Path: c.Path, Start: cmp.Or(start, end), End: end, Hunk: c.Hunk}
-	d.order.Comment, d.eyes.ReviewComment = c.ID, c.ID
+	d.Order.Place.Thread = cmp.Or(c.InReplyTo, c.ID)
+	d.Order.Lines = task.Lines{Path: c.Path, Start: cmp.Or(start, end), End: end, Hunk: c.Hunk}
+	d.Order.Comment, d.Eyes.ReviewComment = c.ID, c.ID
 	return commanded(d, c.Body)
 }

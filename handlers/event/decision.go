@@ -1,8 +1,7 @@
-package handlers
+package event
 
 import (
 	"strings"
-	"time"
 
 	"github.com/moltenhub-app/moltenhub/handlers/command"
 	"github.com/moltenhub-app/moltenhub/runner/github"
@@ -34,56 +33,55 @@ const (
 	Release = Action(command.Release)
 )
 
-// decision is what a payload asks for, before anyone is authorised.
-type decision struct {
-	action Action
-	reason string
+// Decision is what a payload asks for, before anyone is authorised.
+type Decision struct {
+	Action Action
+	Reason string
 
-	// signal is sent whoever the sender is, since it is only a cue.
-	signal task.Signal
-	// checkApp is the App whose check the signal is about, if it is about one.
-	checkApp int64
-	// lost are the tasks whose repository is out of reach. They are told the reason.
-	lost []task.Selector
-	// changed is the repository, or only the installation, to read again from GitHub.
-	changed task.Repo
+	// Signal is sent whoever the sender is, since it is only a cue.
+	Signal task.Signal
+	// CheckApp is the App whose check the signal is about, if it is about one.
+	CheckApp int64
+	// Lost are the tasks whose repository is out of reach. They are told the reason.
+	Lost []task.Selector
+	// Changed is the repository, or only the installation, to read again from GitHub.
+	Changed task.Repo
 
 	// The rest belongs to orders.
-	repo    task.Repo
-	sender  account
-	subject task.Subject
-	order   task.Order
-	level   string
+	Repo    task.Repo
+	Sender  Account
+	Subject task.Subject
+	Order   task.Order
+	Level   string
 	// provided is what else must hold. It is nil for a plain command.
 	provided condition
-	// eyes is what gets the reaction, if anything does.
-	eyes github.Reactable
-	// clicked is the App's check, when the order is a click on it.
-	clicked *click
-	// unasked marks a review that the settings start. No one awaits a reply.
-	unasked bool
-	// arrived is when the delivery did.
-	arrived time.Time
+	// Eyes is what gets the reaction, if anything does.
+	Eyes github.Reactable
+	// Clicked is the App's check, when the order is a click on it.
+	Clicked *Click
+	// Unasked marks a review that the settings start. No one awaits a reply.
+	Unasked bool
 }
 
-func (d decision) isOrder() bool { return d.order.Key != "" }
+// IsOrder reports whether someone asks for something, and so needs the authority.
+func (d Decision) IsOrder() bool { return d.Order.Key != "" }
 
-func ignore(reason string) decision { return decision{action: Ignore, reason: reason} }
+func ignore(reason string) Decision { return Decision{Action: Ignore, Reason: reason} }
 
-func wake(reason string, signal task.Signal) decision {
-	return decision{action: Wake, reason: reason, signal: signal}
+func wake(reason string, signal task.Signal) Decision {
+	return Decision{Action: Wake, Reason: reason, Signal: signal}
 }
 
 // commanded completes an order from the command in body.
-func commanded(d decision, body string) decision {
+func commanded(d Decision, body string) Decision {
 	c, found := command.Parse(body)
 	switch {
 	case !found:
 		return ignore("no line of ordinary text starts with " + command.Prefix)
-	case d.sender.isBot():
+	case d.Sender.IsBot():
 		return ignore(botsGiveNoOrders)
 	}
-	d.action, d.order.Text, d.level = Action(c.Verb), c.Text, string(c.Level)
+	d.Action, d.Order.Text, d.Level = Action(c.Verb), c.Text, string(c.Level)
 	return d
 }
 
@@ -91,7 +89,7 @@ const botsGiveNoOrders = "the sender is a bot, and only people give orders"
 
 // screenComment keeps a new comment that may hold a command. An edit never
 // counts: its sender need not be the author of the words.
-func screenComment(action string, p payload, number string) screening {
+func screenComment(action string, p payload, number string) Screening {
 	switch {
 	case action != "created":
 		return drop("only a newly created comment can give a command")
@@ -104,10 +102,10 @@ func screenComment(action string, p payload, number string) screening {
 // mayStop is a guess that spares parsing on the request path.
 func mayStop(body string) bool { return strings.Contains(strings.ToLower(body), string(command.Stop)) }
 
-// overruled returns what is left of a decision whose order does not count.
-func (d decision) overruled(objection string) decision {
-	if d.signal != (task.Signal{}) {
-		return wake(objection, d.signal)
+// Overruled returns what is left of a decision whose order does not count.
+func (d Decision) Overruled(objection string) Decision {
+	if d.Signal != (task.Signal{}) {
+		return wake(objection, d.Signal)
 	}
 	return ignore(objection)
 }

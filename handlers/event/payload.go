@@ -1,4 +1,4 @@
-package handlers
+package event
 
 import (
 	"fmt"
@@ -14,14 +14,14 @@ import (
 // envelope is what all events have in common.
 type envelope struct {
 	Action       string  `json:"action"`
-	Sender       account `json:"sender"`
+	Sender       Account `json:"sender"`
 	Installation struct {
 		ID int64 `json:"id"`
 	} `json:"installation"`
 	Repository struct {
 		ID            int64   `json:"id"`
 		Name          string  `json:"name"`
-		Owner         account `json:"owner"`
+		Owner         Account `json:"owner"`
 		DefaultBranch string  `json:"default_branch"`
 		Private       bool    `json:"private"`
 	} `json:"repository"`
@@ -38,10 +38,10 @@ func (e envelope) repo() task.Repo {
 // order starts a decision for something that the sender did in a conversation.
 // act must tell it from everything else done in the repository, and be the same
 // in every delivery that tells of it.
-func (e envelope) order(action Action, reason string, subject task.Subject, act string, at time.Time) decision {
-	return decision{
-		action: action, reason: reason, repo: e.repo(), sender: e.Sender, subject: subject,
-		order: task.Order{
+func (e envelope) order(action Action, reason string, subject task.Subject, act string, at time.Time) Decision {
+	return Decision{
+		Action: action, Reason: reason, Repo: e.repo(), Sender: e.Sender, Subject: subject,
+		Order: task.Order{
 			Key: fmt.Sprintf("github/%d/%s", e.Repository.ID, act), Requester: e.Sender.Login, At: at,
 			Place: task.Place{Number: subject.Number},
 		},
@@ -53,19 +53,21 @@ func (e envelope) news(kind task.SignalKind, number int) task.Signal {
 	return task.Signal{Repo: e.Repository.ID, Kind: kind, Number: number}
 }
 
-type account struct {
+// Account is a person, a bot or an organisation.
+type Account struct {
 	Login string `json:"login"`
 	Type  string `json:"type"`
 }
 
-func (a account) isBot() bool { return a.Type == "Bot" || strings.HasSuffix(a.Login, "[bot]") }
+// IsBot reports whether the account is an App's.
+func (a Account) IsBot() bool { return a.Type == "Bot" || strings.HasSuffix(a.Login, "[bot]") }
 
 // topic is an issue or a pull request.
 type topic struct {
 	Number    int       `json:"number"`
 	Title     string    `json:"title"`
 	Body      string    `json:"body"`
-	User      account   `json:"user"`
+	User      Account   `json:"user"`
 	State     string    `json:"state"`
 	UpdatedAt time.Time `json:"updated_at"`
 }

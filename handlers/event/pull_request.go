@@ -1,4 +1,4 @@
-package handlers
+package event
 
 import (
 	"cmp"
@@ -14,7 +14,7 @@ type pullEvent struct {
 	Pull  pull  `json:"pull_request"`
 	Label label `json:"label"`
 	// A review request names either a user or a team.
-	Reviewer account `json:"requested_reviewer"`
+	Reviewer Account `json:"requested_reviewer"`
 	Team     struct {
 		Name string `json:"name"`
 		Slug string `json:"slug"` // optional
@@ -23,7 +23,7 @@ type pullEvent struct {
 
 const pullNumber = "pull_request.number"
 
-func screenPull(action string, p payload) screening {
+func screenPull(action string, p payload) Screening {
 	switch action {
 	case "labeled":
 		return screenLabel(p, reviewLabel, pullNumber)
@@ -38,7 +38,7 @@ func screenPull(action string, p payload) screening {
 	return dropAction(action)
 }
 
-func decidePull(e *pullEvent) decision {
+func decidePull(e *pullEvent) Decision {
 	changed := e.news(task.PullChanged, e.Pull.Number)
 	switch e.Action {
 	case "labeled":
@@ -49,7 +49,7 @@ func decidePull(e *pullEvent) decision {
 		return e.readyForReview()
 	case "ready_for_review":
 		d := e.readyForReview()
-		d.signal = changed
+		d.Signal = changed
 		return d
 	case "closed":
 		if e.Pull.Merged {
@@ -60,26 +60,26 @@ func decidePull(e *pullEvent) decision {
 	return wake("the pull request has a new head or base", changed)
 }
 
-func (e *pullEvent) reviewRequested() decision {
+func (e *pullEvent) reviewRequested() Decision {
 	reviewer := task.Reviewer{User: e.Reviewer.Login, Team: cmp.Or(e.Team.Slug, e.Team.Name)}
 	name := cmp.Or(reviewer.User, reviewer.Team)
 	switch {
 	case name == "":
 		return ignore("the request names no reviewer")
-	case e.Sender.isBot():
+	case e.Sender.IsBot():
 		return ignore(botsGiveNoOrders)
 	}
 	d := e.order(Review, "a review was requested from "+name, e.Pull.subject(), e.Pull.act("request/"+name), e.Pull.UpdatedAt)
-	d.order.Reviewer, d.eyes.Issue = reviewer, e.Pull.Number
+	d.Order.Reviewer, d.Eyes.Issue = reviewer, e.Pull.Number
 	d.provided = standsInForApp(reviewer, e.Repository.Owner.Login)
 	return d
 }
 
-func (e *pullEvent) readyForReview() decision {
+func (e *pullEvent) readyForReview() Decision {
 	if e.Pull.Draft && e.Action == "opened" {
 		return ignore("the pull request is a draft")
 	}
 	d := e.order(Review, "the pull request is ready for review", e.Pull.subject(), e.Pull.act(e.Action), e.Pull.UpdatedAt)
-	d.provided, d.unasked = reviewedOnOpen(e.Sender, e.Pull.User), true
+	d.provided, d.Unasked = reviewedOnOpen(e.Sender, e.Pull.User), true
 	return d
 }

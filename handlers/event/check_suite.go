@@ -1,4 +1,4 @@
-package handlers
+package event
 
 import (
 	"fmt"
@@ -15,7 +15,7 @@ type checkSuiteEvent struct {
 	} `json:"check_suite"`
 }
 
-func screenCheckSuite(action string, p payload) screening {
+func screenCheckSuite(action string, p payload) Screening {
 	switch action {
 	case "completed":
 		return p.keepIfWatched("check_suite.head_sha")
@@ -25,7 +25,7 @@ func screenCheckSuite(action string, p payload) screening {
 	return dropAction(action)
 }
 
-func decideCheckSuite(e *checkSuiteEvent) decision {
+func decideCheckSuite(e *checkSuiteEvent) Decision {
 	suite := e.Suite
 	if e.Action == "completed" {
 		return e.checksChanged(suite.Head, suite.App.ID)
@@ -35,5 +35,5 @@ func decideCheckSuite(e *checkSuiteEvent) decision {
 	if len(suite.Pulls) > 0 {
 		which = task.Selector{Repo: e.Repository.ID, Number: suite.Pulls[0].Number}
 	}
-	return e.rerun(click{app: suite.App.ID, task: which}, fmt.Sprintf("suite/%d/%d", suite.ID, suite.UpdatedAt.Unix()))
+	return e.rerun(Click{App: suite.App.ID, Task: which}, fmt.Sprintf("suite/%d/%d", suite.ID, suite.UpdatedAt.Unix()))
 }
