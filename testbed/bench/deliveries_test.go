@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/procfs"
+
 	"github.com/moltenhub-app/moltenhub/handlers/inbox"
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
 	"github.com/moltenhub-app/moltenhub/testbed/model"
@@ -28,6 +30,7 @@ func BenchmarkDeliveries(b *testing.B) {
 
 	var ours, theirs []float64
 	var stored []string
+	oursCPU, theirsCPU := r.cpuTime(r.PID()), r.cpuTime(probot.pid)
 	for range *rounds {
 		start := time.Now()
 		r.send(probot, mix, count)
@@ -41,11 +44,16 @@ func BenchmarkDeliveries(b *testing.B) {
 	}
 	show("deliveries a second", spread("%.0f", ours))
 	show("  Probot with an empty handler", fmt.Sprintf("%s, so %.2fx", spread("%.0f", theirs), middle(ours)/middle(theirs)))
+	sent := count * *rounds
+	each := func(pid int, before time.Duration) time.Duration {
+		return (r.cpuTime(pid) - before) / time.Duration(sent)
+	}
+	show("  CPU time for each, with the work that follows", fmt.Sprintf("%v; Probot %v", each(r.PID(), oursCPU), each(probot.pid, theirsCPU)))
 
 	r.Kill()
 	r.must(r.Start(b.Context()))
 	r.handled(stored)
-	show("  found again after kill -9", fmt.Sprintf("%d of %d", len(stored), count**rounds))
+	show("  found again after kill -9", fmt.Sprintf("%d of %d", len(stored), sent))
 }
 
 // waitForCI has a task open a pull request, and returns when it waits for a running check.
@@ -92,6 +100,14 @@ func (r *rig) handled(guids []string) {
 			r.b.Fatalf("a delivery was not dealt with: %+v", d)
 		}
 	}
+}
+
+func (r *rig) cpuTime(pid int) time.Duration {
+	process, err := procfs.NewProc(pid)
+	r.must(err)
+	stat, err := process.Stat()
+	r.must(err)
+	return time.Duration(stat.CPUTime() * float64(time.Second))
 }
 
 func middle[T cmp.Ordered](values []T) T { return slices.Sorted(slices.Values(values))[len(values)/2] }
