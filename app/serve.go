@@ -101,6 +101,10 @@ func firstStart(ctx context.Context, cfg config.Config, door *door) error {
 		return err
 	}
 	defer p.Close()
+	// A login wakes tasks, which needs the queue, though nothing works it yet.
+	if err := p.openQueue(nil, 0); err != nil {
+		return err
+	}
 	gate, err := p.gate()
 	if err != nil {
 		return exitError{err, exitConfig}
@@ -115,7 +119,7 @@ func firstStart(ctx context.Context, cfg config.Config, door *door) error {
 	hook := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, "this server has no GitHub App yet", http.StatusServiceUnavailable)
 	})
-	door.open(ctx, hook, gate.Handler(slices.Concat(api.Health(p.db.Ping), setup, []auth.Route{home})...))
+	door.open(ctx, hook, gate.Handler(slices.Concat(api.Health(p.db.Ping), setup, p.loginRoutes(ctx), []auth.Route{home})...))
 	// The log never holds a secret, so the link goes to standard output.
 	fmt.Printf("To set moltenhub up, open:\n\n    %s%s?token=%s\n\n", cmp.Or(cfg.DashboardURL(), door.localURL()), onboard.Path, url.QueryEscape(cfg.AdminToken))
 	p.follow(ctx, p.setup.CatchUp)
