@@ -26,6 +26,9 @@ func Credential(cfg config.Config, status login.Status, harness string) (string,
 	if key == "" {
 		return "", errors.New(missing)
 	}
+	if key == cfg.Stored.Keys[variable] {
+		return fmt.Sprintf("a key is set for %s, on the set-up page", harness), nil
+	}
 	return fmt.Sprintf("a key is set for %s, in %s", harness, variable), nil
 }
 

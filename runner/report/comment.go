@@ -107,7 +107,9 @@ func Activity(t *task.Task) string {
 	switch t.Step {
 	case task.StepPrepare, task.StepFollowUp:
 		return "reading the request"
-	case task.StepSave, task.StepGuard, task.StepPublish:
+	case task.StepSave, task.StepGuard:
+		return "checking the change"
+	case task.StepPublish:
 		return "publishing"
 	case task.StepVerify:
 		return "running the tests"

@@ -70,7 +70,7 @@ var remoteRules = []rule{
 	{words(`repository was archived`), nil, failure.User,
 		"The repository is archived.", "Unarchive it, then retry."},
 	{words(`Authentication failed|could not read (Username|Password)|Invalid username or|(error:|HTTP) 40[13]|Permission denied \(|Permission to .* denied|access .*not granted`), nil, failure.Credentials,
-		"The remote refused the credentials.", "Check that the App or key may read and write this repository's contents, then retry."},
+		"The remote refused the credentials.", "Check that the App, `GH_TOKEN` or the key may read and write this repository's contents, then retry."},
 	{words(`Host key verification failed`), nil, failure.Credentials,
 		"The remote's ssh host key is not trusted.", "Connect to it once with ssh to check and accept the key, then retry."},
 	{words(`repository .*not found|does not appear to be a git repository|(error:|HTTP) (404|30\d)|is this a git repository|transport '.*' not allowed|strange (host|path)name|protocol '.*' is not supported`), nil, failure.User,
