@@ -23,7 +23,7 @@ for platform; do
 	name=moltenhub_${version#v}_${platform/\//_}
 	CGO_ENABLED=0 GOOS=${platform%/*} GOARCH=${platform#*/} go build -trimpath -o "$stage/$name/" \
 		-ldflags "-s -w -X github.com/moltenhub-app/moltenhub/app.release=$version" .
-	git archive HEAD LICENSE ':(glob)*.md' docs app.yml | tar -x -C "$stage/$name"
+	git archive HEAD LICENSE ':(glob)*.md' docs app.yml config.yml deploy/moltenhub.service | tar -x -C "$stage/$name"
 	# The versions of the agent CLIs that this release was tested with.
 	git archive --prefix agents/ HEAD:testbed/tools/agents | tar -x -C "$stage/$name"
 	tar --create --directory "$stage" --sort name --owner 0 --group 0 --numeric-owner \
