@@ -167,3 +167,15 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestToolsThatNeedAPersonAreNotOffered(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, model.Always(model.Say("done")))
+	f.mustRun()
+	body := string(f.lastRequest().Body)
+	for tool, want := range map[string]bool{`"name":"exec"`: true, `"name":"spawn_agent"`: false, `"name":"request_user_input_async"`: false} {
+		if strings.Contains(body, tool) != want {
+			t.Errorf("%s is offered: %t, want %t", tool, !want, want)
+		}
+	}
+}

@@ -113,8 +113,8 @@ func FixChecks(failures []checks.Evidence) string { return render("checks", fail
 // FixConflicts returns the prompt that asks for a merge to be resolved.
 func FixConflicts(files []string) string { return render("conflicts", files) }
 
-// Recap returns the orders behind the work, for a repair whose author's
-// conversation has been lost.
+// Recap returns the orders behind the work and the form of an answer, for a
+// repair whose author's conversation has been lost. Repairs state neither.
 func Recap(orders []task.Order) string { return render("recap", orders) }
 
 // Continue returns a turn's prompt again, for a conversation that was cut off.

@@ -45,3 +45,13 @@ func TestOnlyARepositoryWithoutAGuideGetsTheDefault(t *testing.T) {
 		t.Errorf("got:\n%s", got)
 	}
 }
+
+func TestTheFormOfAnAnswerIsStatedOncePerConversation(t *testing.T) {
+	t.Parallel()
+	repairs := prompt.FixChecks(nil) + prompt.FixConflicts(nil) + prompt.FixFindings(nil) + prompt.FixProof(nil) + prompt.FixSecrets(nil)
+	for _, opening := range []string{prompt.Implement(prompt.Work{}), prompt.Recap([]task.Order{{Text: "Fix it."}})} {
+		if n := strings.Count(opening+repairs, "\n# Your answer\n"); n != 1 {
+			t.Errorf("it is stated %d times in:\n%s", n, opening+repairs)
+		}
+	}
+}
