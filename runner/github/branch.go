@@ -61,22 +61,33 @@ func (r *Repo) Branch(ctx context.Context, name string) (Branch, error) {
 				return rest.Allow(err, http.StatusNotFound)
 			})
 		},
-		func(ctx context.Context) error {
-			return r.session.Do(ctx, "read a branch's rules", func(api *gh.Client) (err error) {
-				rules, err = rest.All(func(page gh.ListOptions) (rules []rule, resp *gh.Response, err error) {
-					path := r.path("rules/branches/%s?per_page=%d&page=%d", url.PathEscape(name), page.PerPage, max(page.Page, 1))
-					resp, err = rest.Send(ctx, api, http.MethodGet, path, nil, &rules)
-					return rules, resp, err
-				})
-				// Free plans have no rulesets in private repositories, and old servers none at all.
-				return rest.Allow(err, http.StatusForbidden, http.StatusNotFound)
-			})
+		func(ctx context.Context) (err error) {
+			rules, err = r.rules(ctx, name)
+			return err
 		},
 	)
 	if err != nil {
 		return Branch{}, err
 	}
 	return combine(classic, rules), nil
+}
+
+// NeedsSignatures reads only that part of a [Branch], in one request.
+func (r *Repo) NeedsSignatures(ctx context.Context, branch string) (bool, error) {
+	rules, err := r.rules(ctx, branch)
+	return combine(classicBranch{}, rules).NeedsSignatures, err
+}
+
+func (r *Repo) rules(ctx context.Context, branch string) ([]rule, error) {
+	return rest.Call(ctx, r.session, "read a branch's rules", func(api *gh.Client) ([]rule, error) {
+		rules, err := rest.All(func(page gh.ListOptions) (rules []rule, resp *gh.Response, err error) {
+			path := r.path("rules/branches/%s?per_page=%d&page=%d", url.PathEscape(branch), page.PerPage, max(page.Page, 1))
+			resp, err = rest.Send(ctx, api, http.MethodGet, path, nil, &rules)
+			return rules, resp, err
+		})
+		// Free plans have no rulesets in private repositories, and old servers none at all.
+		return rules, rest.Allow(err, http.StatusForbidden, http.StatusNotFound)
+	})
 }
 
 func combine(classic classicBranch, rules []rule) Branch {

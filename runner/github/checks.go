@@ -14,6 +14,7 @@ const (
 	actionsSlug = "github-actions"
 	// maxRunnerChecks bounds the failed jobs that are examined for a lost runner.
 	maxRunnerChecks = 8
+	maxExamined     = 1024
 )
 
 // Checks reads what CI has reported on a commit. While nothing changes, that
@@ -62,8 +63,8 @@ func (r *Repo) Checks(ctx context.Context, sha string) (checks.Snapshot, error) 
 			continue
 		}
 		examine = append(examine, func(ctx context.Context) error {
-			annotations, err := r.annotations(ctx, job.ID)
-			if checks.LostRunner(annotations) {
+			lost, err := r.lostRunner(ctx, job.ID)
+			if lost {
 				job.State = checks.Interrupted
 			}
 			return err
@@ -73,6 +74,20 @@ func (r *Repo) Checks(ctx context.Context, sha string) (checks.Snapshot, error) 
 		return checks.Snapshot{}, err
 	}
 	return snapshot, nil
+}
+
+// lostRunner examines a failed job of a run that has ended. Such a job never
+// changes again, since a re-run makes a new one, so it is examined once.
+func (r *Repo) lostRunner(ctx context.Context, job int64) (bool, error) {
+	if lost, known := r.client.examined.Get(job); known {
+		return lost.(bool), nil
+	}
+	annotations, err := r.annotations(ctx, job)
+	lost := checks.LostRunner(annotations)
+	if len(annotations) > 0 {
+		r.client.examined.Add(job, lost)
+	}
+	return lost, err
 }
 
 func (r *Repo) checkRuns(ctx context.Context, api *gh.Client, sha string, filter gh.ListCheckRunsOptions) ([]*gh.CheckRun, error) {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/bradleyfalzon/ghinstallation/v2"
 	gh "github.com/google/go-github/v66/github"
+	lru "github.com/hashicorp/golang-lru"
 	"github.com/palantir/go-githubapp/githubapp"
 
 	"github.com/moltenhub-app/moltenhub/runner/failure"
@@ -36,7 +37,8 @@ type Client struct {
 	self  *rest.Session // the App itself, or the token's owner
 
 	identity   atomic.Pointer[Identity]
-	readTokens sync.Map // of gitToken, by reach
+	examined   *lru.Cache // by job: whether it lost its runner
+	readTokens sync.Map   // of gitToken, by reach
 
 	mu       sync.Mutex
 	sessions map[int64]*rest.Session // by installation
@@ -44,11 +46,10 @@ type Client struct {
 
 // NewApp returns a client that acts as the App. It makes no request.
 func NewApp(config githubapp.Config) (*Client, error) {
-	server, err := rest.NewServer(config)
+	c, err := newClient(config)
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{server: server, sessions: map[int64]*rest.Session{}}
 	const next = "Copy the App's ID and a private key from its settings page on GitHub."
 	if c.appID, c.key = config.App.IntegrationID, []byte(config.App.PrivateKey); c.appID <= 0 {
 		return nil, failure.New(failure.Credentials, "github.app.integration_id is not set.", next)
@@ -68,16 +69,24 @@ func NewApp(config githubapp.Config) (*Client, error) {
 
 // NewWithToken returns a client that acts as the owner of a token.
 func NewWithToken(config githubapp.Config, token string) (*Client, error) {
+	c, err := newClient(config)
+	if err != nil {
+		return nil, err
+	}
+	if c.token = strings.TrimSpace(token); c.token == "" {
+		return nil, failure.New(failure.Credentials, "The GitHub token is empty.", "Set GH_TOKEN.")
+	}
+	c.self = c.server.WithToken(c.token)
+	return c, nil
+}
+
+func newClient(config githubapp.Config) (*Client, error) {
 	server, err := rest.NewServer(config)
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{server: server}
-	if c.token = strings.TrimSpace(token); c.token == "" {
-		return nil, failure.New(failure.Credentials, "The GitHub token is empty.", "Set GH_TOKEN.")
-	}
-	c.self = server.WithToken(c.token)
-	return c, nil
+	examined, err := lru.New(maxExamined)
+	return &Client{server: server, examined: examined, sessions: map[int64]*rest.Session{}}, err
 }
 
 func (c *Client) isApp() bool { return c.appID != 0 }

@@ -87,6 +87,13 @@ func Check(v View) github.CheckRun {
 		}
 	default:
 		run.Status = "in_progress"
+		if t.Step == task.StepChecks { // the task wakes for each event of CI
+			run.Title = "Waiting for the checks"
+		}
+		// Progress would cost a second write each time.
+		if places := t.Places(); len(places) > 0 && len(t.Targets) == 1 {
+			run.Summary = fmt.Sprintf("The App's comment on #%d shows the progress.", places[0].Number)
+		}
 	}
 	if t.Status == task.Failed || t.Status == task.Stopped {
 		run.Buttons = []github.Button{{ID: RetryButton, Label: "Retry", Description: "Go on from where the task ended"}}

@@ -18,15 +18,20 @@ const PullCue = "cue/pull"
 func (r *Reporter) descriptions(t *task.Task, posts map[string]store.Post) []wish {
 	var wishes []wish
 	for n, target := range t.Targets {
-		pushed := target.Proof.Pushed
+		pushed, slot := target.Proof.Pushed, fmt.Sprint("description/", n)
 		if pushed == nil || !target.HasOpenPull() || !target.Pull.Own {
 			continue
+		}
+		_, edited := posts[slot]
+		_, cued := posts[PullCue]
+		if opened := target.Described != "" && target.Pushes == 1; opened && pushed.Head == target.Head && !edited && !cued {
+			continue // it was opened with this proof
 		}
 		state := fmt.Sprint(pushed.Head, target.Head, t.Status.Ended())
 		if t.Status.Ended() {
 			state += posts[PullCue].Digest
 		}
-		wishes = append(wishes, wish{slot: fmt.Sprint("description/", n), content: state, phase: state, write: func(ctx context.Context, _ int64) (int64, error) {
+		wishes = append(wishes, wish{slot: slot, content: state, phase: state, write: func(ctx context.Context, _ int64) (int64, error) {
 			repo := r.github.Repo(target.GitHub)
 			pull, err := repo.Pull(ctx, target.Pull.Number)
 			if err != nil {

@@ -75,7 +75,7 @@ func (r *Reporter) Report(ctx context.Context, id string, lease *queue.Lease) (a
 		return time.Time{}, err
 	}
 
-	pause := min(max(minPause, time.Since(t.CreatedAt)/5), maxPause)
+	pause := min(max(minPause, time.Since(t.CreatedAt)/3), maxPause)
 	if t.Status == task.Queued || t.Status == task.Running {
 		again = time.Now().Add(pause)
 	}
