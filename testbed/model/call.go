@@ -41,11 +41,14 @@ func (i item) text() string {
 	return i.Content.text() + i.Arguments + i.Input + i.Output.text()
 }
 
+// guideTag begins the note in which Codex sends the AGENTS.md of its home.
+const guideTag = "# AGENTS.md instructions"
+
 // isPrompt tells the user's messages from the notes that the CLIs send in the
 // user's name.
 func (i item) isPrompt() bool {
 	text := i.text()
-	return i.Role == "user" && !slices.ContainsFunc([]string{"<environment_context>", "<turn_aborted>", "<skill>", "# AGENTS.md instructions",
+	return i.Role == "user" && !slices.ContainsFunc([]string{"<environment_context>", "<turn_aborted>", "<skill>", guideTag,
 		"<system-reminder>", "[Image: source:", "[structured-output-enforce]"},
 		func(tag string) bool { return strings.HasPrefix(text, tag) })
 }
@@ -106,6 +109,13 @@ func (c *call) turn() Turn {
 		texts = append(texts, item.text())
 	}
 	turn := Turn{Agent: c.agent, Transcript: strings.Join(texts, "\n"), Schema: string(c.Text.Format.Schema), Model: c.Model}
+	for _, item := range c.Input {
+		for _, part := range item.Content {
+			if strings.HasPrefix(part.Text, guideTag) {
+				turn.Guide = part.Text
+			}
+		}
+	}
 	if i := c.promptIndex(); i >= 0 {
 		turn.Prompt = c.Input[i].text()
 		turn.Resumed = slices.ContainsFunc(c.Input[:i], item.isPrompt)

@@ -28,6 +28,7 @@ func Always(steps ...Step) Script {
 type Turn struct {
 	Agent      string // the CLI that sent it: codex, claude or auggie
 	Prompt     string // the newest user message
+	Guide      string // the standing instructions, if Codex sent it
 	Transcript string // all the text, instructions and earlier turns included
 	Resumed    bool   // an earlier turn is part of it
 	Schema     string // of the answer, if one was asked for
