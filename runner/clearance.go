@@ -14,8 +14,10 @@ const clearanceLife = 10 * time.Second
 
 // clearance is all that GitHub has to say before a push.
 type clearance struct {
-	base, branch github.Branch
-	token        string
+	branch github.Branch
+	// signedBase is set if the base takes only signed commits.
+	signedBase bool
+	token      string
 	// unused is set if no pull request has ever come from a branch that is still to be made.
 	unused bool
 }
@@ -69,12 +71,14 @@ func (r *run) clear(ctx context.Context, target *task.Target) (clearance, error)
 
 func (r *Runner) askClearance(ctx context.Context, to route) (c clearance, err error) {
 	repo, work := r.opts.GitHub.Repo(to.repo), together(ctx)
-	for name, rules := range map[string]*github.Branch{to.base: &c.base, to.branch: &c.branch} {
-		work.Go(func(ctx context.Context) (err error) {
-			*rules, err = repo.Branch(ctx, name)
-			return err
-		})
-	}
+	work.Go(func(ctx context.Context) (err error) {
+		c.branch, err = repo.Branch(ctx, to.branch)
+		return err
+	})
+	work.Go(func(ctx context.Context) (err error) {
+		c.signedBase, err = repo.NeedsSignatures(ctx, to.base)
+		return err
+	})
 	work.Go(func(ctx context.Context) (err error) {
 		c.token, err = repo.Token(ctx, true)
 		return err

@@ -66,7 +66,7 @@ func (r *run) deliver(ctx context.Context, target *task.Target, p parcel) (sha s
 			fmt.Sprintf("Exclude branches named `%s*` from the rule, then use `/agent retry`.", task.BranchPrefix))
 	}
 
-	if !cleared.base.NeedsSignatures && !cleared.branch.NeedsSignatures && *p.signed == "" {
+	if !cleared.signedBase && !cleared.branch.NeedsSignatures && *p.signed == "" {
 		// Classic protection tells of its rule only by refusing.
 		if err := m.Push(ctx, sha, target.Branch, target.Lease()); !errors.Is(err, mirror.ErrUnsigned) || !target.OnGitHub() {
 			return sha, err

@@ -76,7 +76,7 @@ func TestChecksOfEveryKind(t *testing.T) {
 	before := len(w.Traffic.Requests("* /**"))
 	w.verdict(t, head)
 	equal(t, "statuses of a second read", each(w.Traffic.Requests("* /**")[before:], func(r traffic.Request) int { return r.Status }),
-		slices.Repeat([]int{http.StatusNotModified}, 4))
+		slices.Repeat([]int{http.StatusNotModified}, 3)) // the failed job is not examined again
 
 	equal(t, "failures", each(v.Failed, func(c checks.Check) outcome {
 		return outcome{c.Name, must(w.repo.Evidence(t.Context(), c))(t).Summary, c.Infrastructure(), must(w.repo.Rerun(t.Context(), c))(t)}
