@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -26,13 +27,29 @@ func BenchmarkTaskTraffic(b *testing.B) {
 	issue := func() *fakegithub.Issue { return repo.OpenIssue(maintainer, "Extend the README", "It is too short.") }
 
 	r.live(issue(), maintainer, "/agent warm up")
-	r.live(issue(), maintainer, "/agent add a line").show("a change with green CI")
-	r.live(issue(), maintainer, "/agent add a broken line").show("a change with one repair")
-	r.live(repo.Pulls()[1].Issue, maintainer, "/agent add another").show("a follow-up")
-	theirs := repo.OpenPull(maintainer, fakegithub.PullOptions{Title: "Add a file", Files: fakegithub.Files{"new/0.txt": "new\n"}})
-	r.awaitSilence()
-	r.live(theirs.Issue, maintainer, "/agent review").show("a review")
-	r.live(issue(), maintainer, "/agent ask what is this?").show("an ask")
+	followed := 0
+	for _, task := range []struct {
+		name, command string
+		place         func() *fakegithub.Issue
+	}{
+		{"a change with green CI", "/agent add a line", issue},
+		{"a change with one repair", "/agent add a broken line", issue},
+		{"a follow-up", "/agent add another", func() *fakegithub.Issue { followed++; return repo.Pulls()[followed].Issue }},
+		{"a review", "/agent review", func() *fakegithub.Issue {
+			defer r.awaitSilence()
+			return repo.OpenPull(maintainer, fakegithub.PullOptions{Title: "Add a file", Files: fakegithub.Files{"new/0.txt": "new\n"}}).Issue
+		}},
+		{"an ask", "/agent ask what is this?", issue},
+	} {
+		// Events that arrive together are answered with one look at CI, so the counts vary.
+		var lives []life
+		for range min(*rounds, 3) {
+			lives = append(lives, r.live(task.place(), maintainer, task.command))
+		}
+		slices.SortFunc(lives, func(a, b life) int { return len(a.github) - len(b.github) })
+		show(task.name+", all requests", fmt.Sprintf("%d (%d-%d)", len(lives[len(lives)/2].github), len(lives[0].github), len(lives[len(lives)-1].github)))
+		lives[len(lives)/2].show()
+	}
 }
 
 // commonTasks runs one command in each turn, and answers in the form that is asked for.
@@ -69,7 +86,9 @@ func (r *rig) live(issue *fakegithub.Issue, by *fakegithub.User, command string)
 	if task := r.newest(); task.Status != "done" {
 		r.b.Fatalf("%q left its task %s", command, task.Status)
 	}
-	return life{r.GitHub.Traffic.Requests(anyRequest)[github:], r.Model.Requests()[calls:]}
+	// The server's search for missed deliveries belongs to no task.
+	periodic := func(request traffic.Request) bool { return strings.HasPrefix(request.Path, "/app/hook/") }
+	return life{slices.DeleteFunc(r.GitHub.Traffic.Requests(anyRequest)[github:], periodic), r.Model.Requests()[calls:]}
 }
 
 func (r *rig) awaitSilence() {
@@ -81,11 +100,10 @@ func (r *rig) awaitSilence() {
 // creation matches the requests that GitHub's limits on content creation count for certain.
 var creation = regexp.MustCompile(`^POST .*/(comments|replies|pulls|reviews|requested_reviewers)$`)
 
-func (l life) show(name string) {
+func (l life) show() {
 	var api, unchanged, graphQL, git, writes, creations int
 	for _, request := range l.github {
 		switch {
-		case strings.HasPrefix(request.Path, "/app/hook/"): // the server's search for missed deliveries
 		case strings.Contains(request.Path, ".git/"):
 			git++
 		case request.Path == "/graphql":
@@ -112,7 +130,6 @@ func (l life) show(name string) {
 	first := l.model[0]
 	ours := len(first.Guide) + len(first.Prompt) + len(first.Schema)
 
-	show(name, "")
 	show("  requests: REST (answered 304), GraphQL, git", fmt.Sprintf("%d (%d), %d, %d", api, unchanged, graphQL, git))
 	show("  writes (that create content)", fmt.Sprintf("%d (%d)", writes, creations))
 	show("  bytes of the first model call: ours, the CLI's", fmt.Sprintf("%d, %d", ours, len(first.Body)-ours))
