@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/moltenhub-app/moltenhub/runner/failure"
@@ -71,6 +72,9 @@ func (p *Printer) See(t *task.Task, events []store.Event) error {
 func (p *Printer) Summary(t *task.Task, kept string) {
 	for _, warning := range t.Warnings {
 		p.print("Note: ", warning)
+	}
+	if t.AgentTime > 0 {
+		p.print("", fmt.Sprintf("The agent ran for %s.", t.AgentTime.Round(time.Millisecond)))
 	}
 	switch {
 	case t.Failure != nil:

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/cookiejar"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -45,7 +46,7 @@ func BenchmarkDashboard(b *testing.B) {
 		return strings.Contains(r.page(admin, "/repositories?name=repo-0"), "acme/repo-0"), nil
 	}))
 	r.Kill()
-	long := r.storeTasks(repos)
+	long := r.storeTasks(repos, storedTasks, 5000)
 	r.must(r.Start(b.Context()))
 
 	if page := r.page(admin, "/?status=done&repository=acme/repo-0"); !strings.Contains(page, "Next page") {
@@ -88,8 +89,8 @@ func BenchmarkDashboard(b *testing.B) {
 
 // storeTasks fills the stopped server's database with four weeks of ended tasks,
 // most of them in the first few repositories. The last repository has only the
-// oldest task, which has a long transcript and whose ID is returned.
-func (r *rig) storeTasks(repos []*fakegithub.Repo) (long string) {
+// oldest task, which has all the events and whose ID is returned.
+func (r *rig) storeTasks(repos []*fakegithub.Repo, tasks, events int) (long string) {
 	ctx, random := r.b.Context(), rand.New(rand.NewPCG(*seed, 0))
 	db, err := database.Open(ctx, "", r.DataDir)
 	r.must(err)
@@ -98,8 +99,8 @@ func (r *rig) storeTasks(repos []*fakegithub.Repo) (long string) {
 	start, prose := time.Now().Add(-span), strings.Repeat("Some words on the change. ", 40)
 
 	r.must(store.New(db).Write(ctx, func(tx store.Tx) error {
-		for n := range storedTasks {
-			at, repo := start.Add(span/storedTasks*time.Duration(n)), repos[random.IntN(1+random.IntN(len(repos)-1))]
+		for n := range tasks {
+			at, repo := start.Add(span/time.Duration(tasks)*time.Duration(n)), repos[random.IntN(1+random.IntN(len(repos)-1))]
 			if n == 0 {
 				repo = repos[len(repos)-1]
 			}
@@ -122,11 +123,8 @@ func (r *rig) storeTasks(repos []*fakegithub.Repo) (long string) {
 				return err
 			}
 		}
-		events := make([]store.Event, 5000)
-		for i := range events {
-			events[i] = store.Event{Kind: store.Output, Text: strings.Repeat("ok  <a line of output>\n", 200)}
-		}
-		return tx.AddEvents(ctx, long, events)
+		output := store.Event{Kind: store.Output, Text: strings.Repeat("ok  <a line of output>\n", 200)}
+		return tx.AddEvents(ctx, long, slices.Repeat([]store.Event{output}, events))
 	}))
 	return long
 }

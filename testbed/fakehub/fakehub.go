@@ -7,6 +7,7 @@
 package fakehub
 
 import (
+	"context"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
@@ -126,6 +127,22 @@ func read[T any](s *Server, get func() T) T {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return get()
+}
+
+// WaitFor returns once done reports true, or ctx ends. It asks again after each
+// change to the hub, so done must depend on nothing else.
+func (s *Server) WaitFor(ctx context.Context, done func() bool) error {
+	for {
+		changed := read(s, func() chan struct{} { return s.changed })
+		if done() {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
 }
 
 // Send queues a JSON message for the bound agent, and returns its ID.
