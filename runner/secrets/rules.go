@@ -2,6 +2,7 @@ package secrets
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"regexp"
 	"slices"
@@ -26,13 +27,15 @@ keywords = ["ghs_"]
 
 const genericRule = "generic-api-key"
 
-// assignment opens the rules of the form "name = value". It makes them slow,
-// so they are run only on the lines round their keywords.
+// assignment opens the rules of the form "name = value", and takes in the part of
+// the name before the keyword. It makes them many times slower, so they are
+// compiled without it and [nameStart] does its work.
 const assignment = `[\w.-]{0,50}?`
 
 type ruleSet struct {
 	Allowlist allowlist
 	Rules     []rule
+	keywords  keywords
 }
 
 type rule struct {
@@ -42,6 +45,8 @@ type rule struct {
 	Entropy     float64  // what a secret must exceed, in bits per character
 	Keywords    []string // one of these is in any text that Regex matches
 	Allowlists  []allowlist
+
+	guesses bool // it goes by a value's name, and not by its form
 }
 
 // allowlist describes matches that are not secrets.
@@ -59,9 +64,12 @@ type pattern struct {
 }
 
 func (p *pattern) UnmarshalText(text []byte) error {
-	source := string(text)
-	*p = pattern{source, sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })}
+	*p = newPattern(string(text))
 	return nil
+}
+
+func newPattern(source string) pattern {
+	return pattern{source, sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })}
 }
 
 func loadRules() *ruleSet {
@@ -69,9 +77,13 @@ func loadRules() *ruleSet {
 	if err := toml.Unmarshal([]byte(config.DefaultConfig+extraRules), &set); err != nil {
 		panic(fmt.Sprintf("secrets: read the built-in rules: %v", err))
 	}
-	for _, r := range set.Rules {
-		for i, keyword := range r.Keywords {
-			r.Keywords[i] = lower(keyword)
+	for i := range set.Rules {
+		r := &set.Rules[i]
+		for _, word := range r.Keywords {
+			set.keywords.add(lower(word), i)
+		}
+		if r.guesses = strings.HasPrefix(strings.TrimPrefix(r.Regex.source, "(?i)"), assignment); r.guesses {
+			r.Regex = newPattern(strings.Replace(r.Regex.source, assignment, "", 1))
 		}
 	}
 	return &set
@@ -93,14 +105,18 @@ func (set *ruleSet) find(path, text string) []span {
 	noisy, everywhere := path != "" && anyMatch(set.Allowlist.Paths, path), set.Allowlist
 	everywhere.Paths = nil
 	var spans []span
-	lowered := lower(text)
-	for _, r := range set.Rules {
-		if noisy && r.guesses() || r.Path.source != "" && !r.Path.compiled().MatchString(path) {
+	hits := set.keywords.find(lower(text))
+	for _, i := range slices.Sorted(maps.Keys(hits)) {
+		r := &set.Rules[i]
+		if noisy && r.guesses || r.Path.source != "" && !r.Path.compiled().MatchString(path) {
 			continue
 		}
-		for _, region := range r.regions(lowered) {
-			part := text[region.start:region.end]
+		for _, region := range r.regions(text, hits[i]) {
+			part, done := text[region.start:region.end], 0
 			for _, groups := range r.Regex.compiled().FindAllStringSubmatchIndex(part, -1) {
+				if r.guesses {
+					groups[0], done = done+nameStart(part[done:groups[0]]), groups[1]
+				}
 				start, end := r.secret(groups)
 				c := candidate{path, part[start:end], part[groups[0]:groups[1]], lineRound(part, groups[0], groups[1])}
 				if entropy(c.secret) > r.Entropy && !c.allowedBy(everywhere) && !slices.ContainsFunc(r.Allowlists, c.allowedBy) {
@@ -112,22 +128,19 @@ func (set *ruleSet) find(path, text string) []span {
 	return spans
 }
 
-// guesses reports whether the rule goes by a value's name, and not by its form.
-func (r rule) guesses() bool {
-	return strings.HasPrefix(strings.TrimPrefix(r.Regex.source, "(?i)"), assignment)
+// nameStart returns where the [assignment] that ends a text begins.
+func nameStart(text string) int {
+	const name = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
+	from := max(0, len(text)-50)
+	return from + len(strings.TrimRight(text[from:], name))
 }
 
-// regions returns the parts of a text, given in lower case, that r may match.
-func (r rule) regions(text string) []span {
+// regions returns the parts of a text that r may match, given where its keywords are.
+func (r *rule) regions(text string, hits []int) []span {
 	const before, after = 128, 512 // more than any assignment's name, and value
-	var hits []int
-	for _, keyword := range r.Keywords {
-		hits = slices.AppendSeq(hits, occurrences(text, keyword))
-	}
-	if len(hits) > 0 && !r.guesses() {
+	if !r.guesses {
 		return []span{{end: len(text)}}
 	}
-	slices.Sort(hits)
 	var regions []span
 	for _, hit := range hits {
 		start, end := max(0, hit-before), min(len(text), hit+after)
@@ -147,7 +160,7 @@ func (r rule) regions(text string) []span {
 
 // secret picks the secret out of a match: the rule's group, or else the first
 // that is not empty, or else all of it.
-func (r rule) secret(groups []int) (start, end int) {
+func (r *rule) secret(groups []int) (start, end int) {
 	for i := 2 * max(1, r.SecretGroup); i < len(groups); i += 2 {
 		if groups[i] < groups[i+1] {
 			return groups[i], groups[i+1]

@@ -8,6 +8,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -86,7 +87,7 @@ func TestOrdinaryTextIsKept(t *testing.T) {
 	for _, text := range []string{
 		"", "The test passes at 0f3a9c1d5e7b2a4c6d8e0f1a3b5c7d9e1f2a4b6c.", "api_key = os.Getenv(\"API_KEY\")",
 		"token: ${{ secrets.GITHUB_TOKEN }}", "password = \"xxxxxxxxxxxxxxxx\"", "ghp_" + strings.Repeat("x", 36),
-		"Tokens start with ghs_ now.", strings.Split(privateKey(), "\n")[0],
+		"Tokens start with ghs_ now.", "public_key = " + "q7Zp2mXv9Lr4Tn8Wc3Yb6Hd1", strings.Split(privateKey(), "\n")[0],
 	} {
 		if got := scanner.Redact(text); got != text {
 			t.Errorf("Redact(%q) = %q", text, got)
@@ -157,6 +158,9 @@ func TestEveryRuleIsUnderstood(t *testing.T) {
 	for _, r := range known.Rules {
 		if (r.Regex.source == "") != (len(r.Keywords) == 0) {
 			t.Errorf("%s has only one of a pattern and keywords", r.ID)
+		}
+		if slices.ContainsFunc(r.Keywords, func(word string) bool { return len(word) < 2 }) {
+			t.Errorf("%s has a keyword that is too short to be filed", r.ID)
 		}
 		patterns := []pattern{r.Regex, r.Path}
 		for _, list := range append(r.Allowlists, known.Allowlist) {
