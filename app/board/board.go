@@ -63,13 +63,15 @@ func (b *Board) Watch(ctx context.Context, see func(context.Context) error) erro
 		if err := see(renewed); err != nil {
 			return err
 		}
+		// Resting first lets news after a quiet time be shown at once.
+		if err := rest(ctx, 2*settle); err != nil {
+			return err
+		}
 		select {
 		case <-changed:
 		case <-time.After(unannounced):
 		case <-ctx.Done():
-		}
-		if err := rest(ctx, 2*settle); err != nil {
-			return err
+			return context.Cause(ctx)
 		}
 	}
 }

@@ -16,8 +16,10 @@ import (
 )
 
 const (
-	// lookEvery keeps many followers from each reading after every write.
-	lookEvery   = 500 * time.Millisecond
+	// Every write wakes every follower, so they take turns: after a look, each
+	// rests for lookCost times their number, up to longestRest.
+	lookCost    = 10 * time.Millisecond
+	longestRest = 500 * time.Millisecond
 	updateEvery = 2 * time.Second
 	// patience is how long GitHub may be out of reach before a request is refused.
 	patience = 15 * time.Minute
@@ -111,6 +113,8 @@ func (d *Door) admit(ctx context.Context, r request) (none task.Receipt, err err
 	if err != nil {
 		return none, err
 	}
+	// This is not Request.Unique, which looks for a task from any door, at work or
+	// lately done. A sender is turned away only for a request that will be answered.
 	fingerprint := req.Fingerprint()
 	if first, found, err := d.requests.original(ctx, fingerprint); err != nil {
 		return none, err
@@ -154,6 +158,8 @@ func (d *Door) follow(ctx context.Context, r request, id string) (last *task.Tas
 		told   protocol.Progress
 		toldAt time.Time
 	)
+	d.followers.Add(1)
+	defer d.followers.Add(-1)
 	const noEvents = math.MaxInt64
 	err = d.opts.Runner.Follow(ctx, id, noEvents, func(t *task.Task, _ []store.Event) error {
 		if last = t; t.Status.Ended() {
@@ -178,7 +184,7 @@ func (d *Door) follow(ctx context.Context, r request, id string) (last *task.Tas
 			}
 			toldAt = time.Now()
 		}
-		return client.Sleep(ctx, lookEvery)
+		return client.Sleep(ctx, min(time.Duration(d.followers.Load())*lookCost, longestRest))
 	})
 	return last, err
 }

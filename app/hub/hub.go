@@ -18,6 +18,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -73,6 +74,7 @@ type Door struct {
 	turnstile chan struct{}
 	rejected  chan error
 	closed    chan struct{}
+	followers atomic.Int64
 }
 
 // New returns a door. Give [Door.Work] to the queue, and the queue to [Door.Run].
@@ -160,7 +162,8 @@ func (d *Door) keep(ctx context.Context, lease *queue.Lease, delivery protocol.D
 	r := newRequest(delivery.Ticket, time.Now())
 	switch delivery.Intent {
 	case protocol.Cancel:
-		return d.requests.cancel(ctx, r.key)
+		// The store's writes wake the request's follower.
+		return d.opts.Store.Write(ctx, func(tx store.Tx) error { return cancelRequest(ctx, tx.DB, r.key) })
 	case protocol.Unrelated:
 		r.log(ctx).Debug().Msg("dropped a message from the hub that asks for nothing")
 		return nil

@@ -117,8 +117,9 @@ func (s requests) submitted(ctx context.Context, key, fingerprint string) error 
 	return s.exec(ctx, "update", `UPDATE hub_requests SET config = NULL, fingerprint = $2 WHERE key = $1`, key, fingerprint)
 }
 
-func (s requests) cancel(ctx context.Context, key string) error {
-	return s.exec(ctx, "cancel", `UPDATE hub_requests SET cancelled = TRUE WHERE closed_at IS NULL AND (key = $1 OR hub_task = $1)`, key)
+func cancelRequest(ctx context.Context, tx *database.Tx, key string) error {
+	_, err := tx.ExecContext(ctx, `UPDATE hub_requests SET cancelled = TRUE WHERE closed_at IS NULL AND (key = $1 OR hub_task = $1)`, key)
+	return wrap("cancel", err)
 }
 
 func (s requests) conclude(ctx context.Context, key string, result []byte) error {
