@@ -32,7 +32,7 @@ func BenchmarkTenfold(b *testing.B) {
 		begin            sized
 	}{
 		{"history", "commits", "a first task", 500, withHistory},
-		{"comments", "comments of 1 kB", "a question", 100, withComments},
+		{"comments", "comments of 1 kB", "a question", 25, withComments},
 		{"diff", "files rewritten", "a task, and its diff's page", 10, withDiff},
 		{"agent's output", "commands of 100 kB", "a task", 2, withAgentOutput},
 		{"verify's output", "MB", "a task", 2, withVerifyOutput},
