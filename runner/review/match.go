@@ -85,10 +85,10 @@ func (e *Entry) compare(f Finding, file *source) (score, need float64) {
 	default:
 		need = alikeElsewhere
 	}
-	title, quoted := wordsOf(f.Title), wordsOf(file.quote(f))
-	problem := overlap(wordsOf(e.Problem), wordsOf(f.Problem))
+	title, quoted := file.said.in(f.Title), file.said.in(file.quote(f))
+	problem := overlap(file.said.in(e.Problem), file.said.in(f.Problem))
 	for _, earlier := range append([]string{e.Title}, e.Titles...) {
-		known := wordsOf(earlier)
+		known := file.said.in(earlier)
 		alike, shared := overlap(known, title), known.shared(title)
 		switch {
 		case strings.EqualFold(earlier, f.Title):
@@ -119,6 +119,16 @@ var (
 
 // words is a set of words, cut short so that "divides" meets "division".
 type words map[string]bool
+
+// glossary splits each text once, although every finding meets every entry.
+type glossary map[string]words
+
+func (g glossary) in(text string) words {
+	if g[text] == nil {
+		g[text] = wordsOf(text)
+	}
+	return g[text]
+}
 
 func wordsOf(text string) words {
 	const stem = 4

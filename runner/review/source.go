@@ -28,7 +28,7 @@ func (s *sources) file(path string) *source {
 	if file, ok := s.files[path]; ok {
 		return file
 	}
-	file := &source{prefixes: []uint32{0}, powers: []uint32{1}}
+	file := &source{prefixes: []uint32{0}, powers: []uint32{1}, said: glossary{}}
 	if s.read != nil && path != "" {
 		for line := range bytes.Lines(s.read(path)) {
 			n := len(file.lines)
@@ -46,6 +46,7 @@ func (s *sources) file(path string) *source {
 type source struct {
 	lines            [][]byte
 	prefixes, powers []uint32
+	said             glossary // of the findings on it
 }
 
 func (s *source) hash(first, last int) uint32 {
