@@ -63,13 +63,8 @@ func patient(cfg config.Config) doctor.Patient {
 // try has a database of its own, so that it can run beside a server, whose
 // mirrors and caches it shares.
 func (c *doctorCommand) try(ctx context.Context, cfg config.Config, log setup.Transcript) (runner.Trial, error) {
-	dbDir, err := os.MkdirTemp("", "moltenhub-doctor-")
-	if err != nil {
-		return runner.Trial{}, err
-	}
-	defer os.RemoveAll(dbDir)
 	cfg.DatabaseURL = ""
-	p, err := assemble(ctx, cfg, dbDir)
+	p, err := assemble(ctx, cfg, scratchDatabase)
 	if err != nil {
 		return runner.Trial{}, err
 	}

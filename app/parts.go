@@ -75,6 +75,9 @@ func newGitHub(cfg config.Config) (*github.Client, error) {
 	return nil, nil
 }
 
+// scratchDatabase, in the place of a directory, asks for a database that ends with the process.
+const scratchDatabase = ""
+
 // assemble builds a runner on the configured database or, if there is none, on
 // an SQLite database in dbDir. Close releases it.
 func assemble(ctx context.Context, cfg config.Config, dbDir string) (_ *parts, err error) {
@@ -97,7 +100,12 @@ func assemble(ctx context.Context, cfg config.Config, dbDir string) (_ *parts, e
 	if p.GitHub, err = newGitHub(cfg); err != nil {
 		return nil, exitError{err, exitConfig}
 	}
-	if p.db, err = database.Open(ctx, cfg.DatabaseURL, dbDir); err != nil {
+	if dbDir == scratchDatabase {
+		p.db, err = database.OpenScratch(ctx)
+	} else {
+		p.db, err = database.Open(ctx, cfg.DatabaseURL, dbDir)
+	}
+	if err != nil {
 		return nil, exitError{err, exitWorkspace}
 	}
 	p.Workspaces, err = workspace.New(workspace.Options{

@@ -100,12 +100,7 @@ func (b batch) work(interrupt context.Context, errands []*errand) error {
 		return err
 	}
 	interrupt = withLogger(interrupt, cfg.LogLevel)
-	dbDir, err := os.MkdirTemp("", "moltenhub-run-")
-	if err != nil {
-		return exitError{err, exitWorkspace}
-	}
-	defer os.RemoveAll(dbDir)
-	p, err := assemble(interrupt, cfg, dbDir)
+	p, err := assemble(interrupt, cfg, scratchDatabase)
 	if err != nil {
 		return err
 	}

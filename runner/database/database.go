@@ -32,6 +32,7 @@ type DB struct {
 	readers *sql.DB
 	river   riverdriver.Driver[*sql.Tx]
 	shared  bool
+	scratch bool
 	closers []func() error // run last to first
 }
 

@@ -28,7 +28,7 @@ const (
 	// lockPatience covers a predecessor that was killed a moment ago.
 	lockPatience = time.Second
 
-	writerSettings = "_txlock=immediate&_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)" +
+	writerSettings = "_txlock=immediate&_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)" +
 		"&_pragma=foreign_keys(ON)&_pragma=journal_size_limit(16777216)"
 	readerSettings = "_pragma=busy_timeout(10000)&_pragma=query_only(ON)"
 )
@@ -51,7 +51,11 @@ func (db *DB) openSQLite(ctx context.Context, dataDir string, migrations fs.FS) 
 	if err := touchPrivate(path); err != nil {
 		return err
 	}
-	if db.writer, err = db.sqlitePool(path, writerSettings, 1); err != nil {
+	durability := "&_pragma=synchronous(FULL)"
+	if db.scratch {
+		durability = "&_pragma=synchronous(OFF)"
+	}
+	if db.writer, err = db.sqlitePool(path, writerSettings+durability, 1); err != nil {
 		return err
 	}
 	if db.readers, err = db.sqlitePool(path, readerSettings, sqliteReaders); err != nil {

@@ -71,7 +71,7 @@ func (d *Disk) Close() {
 	d.stop()
 	d.starting.Unlock()
 	d.chores.Wait()
-	if git.RemoveAll(context.Background(), d.scratch) == nil {
+	if git.RemoveNow(context.Background(), d.scratch) == nil {
 		_ = os.Remove(d.alive.Path())
 	}
 	_ = d.alive.Close()

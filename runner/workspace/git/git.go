@@ -132,9 +132,17 @@ func supported(version string) error {
 
 // RemoveAll deletes dir at idle priority, whatever the modes inside it.
 // It follows no link.
-func RemoveAll(ctx context.Context, dir string) error {
-	const script = `rm -rf -- "$1" 2>/dev/null || { chmod -R u+rwX -- "$1"; rm -rf -- "$1"; }`
-	cmd := tethered(ctx, idle([]string{"sh", "-c", script, "sh", dir}), false)
+func RemoveAll(ctx context.Context, dir string) error { return remove(ctx, idle(removal(dir)), dir) }
+
+// RemoveNow is RemoveAll at the usual priority, for when someone waits.
+func RemoveNow(ctx context.Context, dir string) error { return remove(ctx, removal(dir), dir) }
+
+func removal(dir string) []string {
+	return []string{"sh", "-c", `rm -rf -- "$1" 2>/dev/null || { chmod -R u+rwX -- "$1"; rm -rf -- "$1"; }`, "sh", dir}
+}
+
+func remove(ctx context.Context, argv []string, dir string) error {
+	cmd := tethered(ctx, argv, false)
 	var stderr tail
 	cmd.Stderr = &stderr
 	if err := run(cmd); err != nil {
