@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/moltenhub-app/moltenhub/app/auth"
+	"github.com/moltenhub-app/moltenhub/runner/clock"
 	"github.com/moltenhub-app/moltenhub/runner/review"
 	"github.com/moltenhub-app/moltenhub/runner/spend"
 	"github.com/moltenhub-app/moltenhub/runner/store"
@@ -73,6 +74,6 @@ func (t Task) Follow(ctx context.Context, after int64, see func(context.Context,
 		if err := see(renewed, now, events); err != nil {
 			return err
 		}
-		return rest(ctx, settle)
+		return clock.Sleep(ctx, settle)
 	}))
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/app/auth"
 	"github.com/moltenhub-app/moltenhub/handlers/inbox"
 	"github.com/moltenhub-app/moltenhub/runner"
+	"github.com/moltenhub-app/moltenhub/runner/clock"
 	"github.com/moltenhub-app/moltenhub/runner/fleet"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 )
@@ -64,7 +65,7 @@ func (b *Board) Watch(ctx context.Context, see func(context.Context) error) erro
 			return err
 		}
 		// Resting first lets news after a quiet time be shown at once.
-		if err := rest(ctx, 2*settle); err != nil {
+		if err := clock.Sleep(ctx, 2*settle); err != nil {
 			return err
 		}
 		select {
@@ -73,15 +74,6 @@ func (b *Board) Watch(ctx context.Context, see func(context.Context) error) erro
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
-	}
-}
-
-func rest(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/app/hub/client"
 	"github.com/moltenhub-app/moltenhub/app/hub/protocol"
 	"github.com/moltenhub-app/moltenhub/app/taskfile"
+	"github.com/moltenhub-app/moltenhub/runner/clock"
 	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
@@ -37,7 +38,7 @@ func (d *Door) seeThrough(ctx context.Context, r request) error {
 		}
 		pause := max(pauses.NextBackOff(), failure.Of(err).RetryAfter)
 		r.log(ctx).Warn().Err(err).Stringer("retry_in", pause).Msg("could not answer a request from the hub")
-		if err := client.Sleep(ctx, pause); err != nil {
+		if err := clock.Sleep(ctx, pause); err != nil {
 			return err
 		}
 	}
@@ -184,7 +185,7 @@ func (d *Door) follow(ctx context.Context, r request, id string) (last *task.Tas
 			}
 			toldAt = time.Now()
 		}
-		return client.Sleep(ctx, min(time.Duration(d.followers.Load())*lookCost, longestRest))
+		return clock.Sleep(ctx, min(time.Duration(d.followers.Load())*lookCost, longestRest))
 	})
 	return last, err
 }

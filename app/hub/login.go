@@ -11,6 +11,7 @@ import (
 
 	"github.com/moltenhub-app/moltenhub/app/hub/client"
 	"github.com/moltenhub-app/moltenhub/app/hub/initfile"
+	"github.com/moltenhub-app/moltenhub/runner/clock"
 	"github.com/moltenhub-app/moltenhub/runner/database"
 	"github.com/moltenhub-app/moltenhub/runner/vault"
 )
@@ -58,7 +59,7 @@ func (l Login) Connect(ctx context.Context) (*client.Client, error) {
 		return l.verify(ctx, kept)
 	}
 	bound, err := anonymous.Bind(ctx, l.bindToken(), l.Handle)
-	if errors.Is(err, client.ErrRejected) && l.DB.Shared() && client.Sleep(ctx, rivalBind) == nil {
+	if errors.Is(err, client.ErrRejected) && l.DB.Shared() && clock.Sleep(ctx, rivalBind) == nil {
 		if kept, _ = l.kept(ctx); kept.Token != "" {
 			return l.verify(ctx, kept)
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/app/hub/protocol"
 	"github.com/moltenhub-app/moltenhub/app/taskfile"
 	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/runner/markdown"
 	"github.com/moltenhub-app/moltenhub/runner/report"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 )
@@ -63,7 +64,7 @@ func (d *Door) refuse(err error) refusal {
 
 // explain leaves out a next step that is a comment on GitHub.
 func explain(f *failure.Error) string {
-	if strings.Contains(f.Next, "`/agent") {
+	if f.NextIsComment() {
 		return f.Cause
 	}
 	return strings.TrimSpace(f.Cause + " " + f.Next)
@@ -76,9 +77,7 @@ func (d *Door) public(o protocol.Outcome) protocol.Outcome {
 		texts = append(texts, &o.Warnings[i])
 	}
 	for _, text := range texts {
-		if *text = d.opts.Redact(*text); len(*text) > maxText {
-			*text = strings.ToValidUTF8((*text)[:maxText], "") + "…"
-		}
+		*text = markdown.Cut(d.opts.Redact(*text), maxText)
 	}
 	return o
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/moltenhub-app/moltenhub/app/doctor"
 	"github.com/moltenhub-app/moltenhub/app/web/ui"
+	"github.com/moltenhub-app/moltenhub/runner/clock"
 	"github.com/moltenhub-app/moltenhub/runner/fleet"
 )
 
@@ -127,10 +128,8 @@ func (p *pages) follow(ctx context.Context, stream *ui.Stream) error {
 		if settled {
 			return stream.End()
 		}
-		select {
-		case <-time.After(lookEvery):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := clock.Sleep(ctx, lookEvery); err != nil {
+			return err
 		}
 	}
 	return err

@@ -108,7 +108,7 @@ func (p *Printer) Refusal(err error) {
 // advice returns a failure's next step, unless that is a comment on GitHub,
 // which nobody would hear.
 func advice(f *failure.Error) string {
-	if strings.Contains(f.Next, "`/agent") {
+	if f.NextIsComment() {
 		return "Remove the cause, then run the task again."
 	}
 	return f.Next

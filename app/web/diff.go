@@ -9,6 +9,7 @@ import (
 
 	"github.com/moltenhub-app/moltenhub/app/board"
 	"github.com/moltenhub-app/moltenhub/app/web/ui"
+	"github.com/moltenhub-app/moltenhub/runner/markdown"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 )
 
@@ -96,10 +97,10 @@ func noteOn(file *gitdiff.File) string {
 }
 
 func rowsOf(hunk *gitdiff.TextFragment) []diffRow {
-	rows := []diffRow{{Class: "hunk", Text: clip(hunk.Header(), maxDiffLine)}}
+	rows := []diffRow{{Class: "hunk", Text: markdown.Cut(hunk.Header(), maxDiffLine)}}
 	before, after := hunk.OldPosition, hunk.NewPosition
 	for _, line := range hunk.Lines {
-		row := diffRow{Text: line.Op.String() + clip(strings.TrimRight(line.Line, "\r\n"), maxDiffLine)}
+		row := diffRow{Text: line.Op.String() + markdown.Cut(strings.TrimRight(line.Line, "\r\n"), maxDiffLine)}
 		if row.Class = "same"; line.Op == gitdiff.OpAdd {
 			row.Class = "good"
 		} else if line.Op == gitdiff.OpDelete {

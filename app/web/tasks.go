@@ -10,6 +10,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/app/web/ui"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
+	"github.com/moltenhub-app/moltenhub/runner/terminal"
 )
 
 // card is a task in the list.
@@ -74,7 +75,7 @@ func preview(events []store.Event) string {
 	for _, e := range events {
 		switch e.Kind {
 		case store.Output:
-			lines = append(lines, strings.FieldsFunc(plain(clipStart(e.Text, 1<<10)), func(r rune) bool { return r == '\n' || r == '\r' })...)
+			lines = append(lines, strings.FieldsFunc(plain(terminal.End(e.Text, 1<<10)), func(r rune) bool { return r == '\n' || r == '\r' })...)
 		default:
 			lines = append(lines, prefix(e.Kind)+firstLine(cmp.Or(gist(e), e.Text)))
 		}

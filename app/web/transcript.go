@@ -11,8 +11,10 @@ import (
 
 	"github.com/moltenhub-app/moltenhub/app/board"
 	"github.com/moltenhub-app/moltenhub/app/web/ui"
+	"github.com/moltenhub-app/moltenhub/runner/markdown"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
+	"github.com/moltenhub-app/moltenhub/runner/terminal"
 )
 
 // A transcript can be far larger than a browser can hold, so a page has a part.
@@ -61,9 +63,9 @@ func (x excerpt) Text(e store.Event) string {
 	case x.Whole:
 		return plain(e.Text)
 	case e.Kind == store.Output:
-		return plain(clipStart(e.Text, glimpse))
+		return plain(terminal.End(e.Text, glimpse))
 	}
-	return plain(clip(e.Text, glimpse))
+	return plain(markdown.Cut(e.Text, glimpse))
 }
 
 // gist returns the summary in a message that is the agent's structured answer.
@@ -71,7 +73,7 @@ func gist(e store.Event) string {
 	if e.Kind != store.Message || !strings.HasPrefix(e.Text, "{") {
 		return ""
 	}
-	return clip(gjson.Get(e.Text, "summary").Str, glimpse)
+	return markdown.Cut(gjson.Get(e.Text, "summary").Str, glimpse)
 }
 
 func lineCount(text string) int { return strings.Count(strings.TrimRight(text, "\n"), "\n") + 1 }

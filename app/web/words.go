@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 
 	"github.com/moltenhub-app/moltenhub/runner/markdown"
 	"github.com/moltenhub-app/moltenhub/runner/task"
+	"github.com/moltenhub-app/moltenhub/runner/terminal"
 )
 
 const maxProse = 16 << 10
@@ -27,40 +27,17 @@ func prose(text string) templ.Component {
 	})
 }
 
-var terminalCodes = regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]`)
-
 // plain removes what only a terminal understands.
-func plain(output string) string {
-	if strings.Contains(output, "\x1b") {
-		output = terminalCodes.ReplaceAllString(output, "")
-	}
-	return strings.TrimRight(output, "\r\n")
-}
-
-// clip returns the start of a text, with an ellipsis if there is more.
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
-}
-
-// clipStart is clip for the end of a text.
-func clipStart(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return "…" + strings.ToValidUTF8(text[len(text)-limit:], "")
-}
+func plain(output string) string { return strings.TrimRight(terminal.Plain(output), "\r\n") }
 
 func firstLine(text string) string {
 	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	return clip(line, 160)
+	return markdown.Cut(line, 160)
 }
 
 func lastLine(text string) string {
 	text = strings.TrimSpace(text)
-	return clip(text[strings.LastIndexByte(text, '\n')+1:], 160)
+	return markdown.Cut(text[strings.LastIndexByte(text, '\n')+1:], 160)
 }
 
 func count[N int | int64](n N, noun string) string {

@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/moltenhub-app/moltenhub/runner/terminal"
 )
 
 const (
@@ -19,8 +21,7 @@ const (
 )
 
 var (
-	timestamp  = regexp.MustCompile(`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z ?`)
-	escapeCode = regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*(\a|\x1b\\))?`)
+	timestamp = regexp.MustCompile(`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z ?`)
 
 	// signs are how runners, compilers and test frameworks tell of a failure.
 	signs = []string{
@@ -62,15 +63,12 @@ func clean(line []byte) string {
 	line = line[len(timestamp.Find(line)):]
 	line = bytes.TrimRight(line, "\r")
 	line = line[bytes.LastIndexByte(line, '\r')+1:] // a progress bar's last state
-	if bytes.IndexByte(line, '\x1b') >= 0 {
-		line = escapeCode.ReplaceAll(line, nil)
-	}
-	end := "\n"
-	if len(line) > maxLine {
+	text, end := terminal.Plain(string(line)), "\n"
+	if len(text) > maxLine {
 		// Cutting between words leaves no half of a secret, which redaction would miss.
-		line, end = line[:bytes.LastIndexAny(line[:maxLine], " \t,;\"'")+1], gap
+		text, end = text[:strings.LastIndexAny(text[:maxLine], " \t,;\"'")+1], gap
 	}
-	return strings.ReplaceAll(strings.ToValidUTF8(string(line), "\ufffd"), "\x00", "") + end
+	return strings.ToValidUTF8(text, "\ufffd") + end
 }
 
 // excerpt gathers the lines worth keeping.

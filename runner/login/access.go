@@ -9,6 +9,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/moltenhub-app/moltenhub/runner/clock"
 	"github.com/moltenhub-app/moltenhub/sandbox/gateway"
 )
 
@@ -48,7 +49,7 @@ func (k *Keeper) Access(ctx context.Context, refused string) (gateway.Access, er
 		case err == nil && goodFor(0): // there is no need to wait for the owner
 			return access, nil
 		case err == nil:
-			err = pause(ctx, lookEvery)
+			err = clock.Sleep(ctx, lookEvery)
 		}
 		if err != nil && goodFor(0) {
 			return access, nil
@@ -77,7 +78,7 @@ func (k *Keeper) refresh(ctx context.Context, r row) error {
 		// The version keeps a login that was saved meanwhile.
 		_, err := k.write(ctx, `UPDATE logins SET version = $3, sealed = $4, rejected = FALSE, lease_until = 0 WHERE name = $1 AND version = $2`,
 			r.version, rand.Text(), k.seal(fresh))
-		if err == nil || pause(ctx, lookEvery) != nil {
+		if err == nil || clock.Sleep(ctx, lookEvery) != nil {
 			return err
 		}
 	}
@@ -95,13 +96,4 @@ func (k *Keeper) Reject(ctx context.Context, token string) error {
 func (k *Keeper) reject(ctx context.Context, r row) error {
 	_, err := k.write(ctx, `UPDATE logins SET rejected = TRUE, lease_until = 0 WHERE name = $1 AND version = $2`, r.version)
 	return err
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/moltenhub-app/moltenhub/runner/clock"
 	"github.com/moltenhub-app/moltenhub/runner/failure"
 )
 
@@ -66,7 +67,7 @@ func (k *Keeper) AwaitDevice(ctx context.Context, d Device) (Tokens, error) {
 		if refuses(status) {
 			return Tokens{}, failure.Wrap(err, failure.Credentials, "OpenAI refused the sign-in.", "Allow device login in ChatGPT's security settings, and sign in again.")
 		}
-		if err := pause(ctx, d.interval); err != nil {
+		if err := clock.Sleep(ctx, d.interval); err != nil {
 			return Tokens{}, err
 		}
 	}

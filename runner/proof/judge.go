@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/moltenhub-app/moltenhub/runner/terminal"
 )
 
 // maxUnnamed bounds the failures that are listed beside the named tests.
@@ -156,7 +158,7 @@ var noise = regexp.MustCompile(`(?m)^\s+at .*$|0x[0-9a-f]+|[\d.]+ ?(ns|µs|ms|s)
 // makes fail differently has met the change, and not just the environment.
 func alike(a, b string) bool {
 	plain := func(text string) string {
-		return noise.ReplaceAllString(terminalCodes.ReplaceAllString(end(text, maxScanned), ""), "")
+		return noise.ReplaceAllString(terminal.Plain(terminal.End(text, maxScanned)), "")
 	}
 	return plain(a) == plain(b)
 }

@@ -1,8 +1,9 @@
 package proof
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/moltenhub-app/moltenhub/runner/terminal"
 )
 
 const (
@@ -11,19 +12,10 @@ const (
 	maxScanned = 64 << 10
 )
 
-var terminalCodes = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]`)
-
 // Trimmed returns the run as it may be stored and shown: with the end of its
 // output, as plain text and without secrets.
 func (r Run) Trimmed(redact func(string) string) Run {
-	text := strings.TrimSpace(redact(terminalCodes.ReplaceAllString(end(r.Output, maxScanned), "")))
-	r.Output = strings.ToValidUTF8(end(text, maxOutput), "")
+	text := strings.ReplaceAll(terminal.Plain(terminal.End(r.Output, maxScanned)), "\r", "")
+	r.Output = terminal.End(strings.TrimSpace(redact(strings.ToValidUTF8(text, ""))), maxOutput)
 	return r
-}
-
-func end(text string, size int) string {
-	if len(text) <= size {
-		return text
-	}
-	return "…" + text[len(text)-size:]
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/moltenhub-app/moltenhub/runner/markdown"
+	"github.com/moltenhub-app/moltenhub/runner/terminal"
 	"github.com/moltenhub-app/moltenhub/sandbox"
 	"github.com/moltenhub-app/moltenhub/sandbox/gateway"
 )
@@ -59,11 +60,7 @@ func (f Fault) words(limit int) string {
 	if f.Log == "" {
 		return f.Cause
 	}
-	log := f.Log
-	if len(log) > limit {
-		log = "…" + strings.ToValidUTF8(log[len(log)-limit:], "")
-	}
-	return f.Cause + "\n" + markdown.Fence("text", log)
+	return f.Cause + "\n" + markdown.Fence("text", terminal.End(f.Log, limit))
 }
 
 // Brief tells the agent of the faults, to follow its prompt.
@@ -95,14 +92,11 @@ func (t *Tail) Write(p []byte) (int, error) {
 // String returns the end as plain text.
 func (t *Tail) String() string { return plain(string(t.kept[max(len(t.kept)-maxTail, 0):])) }
 
-var (
-	terminalCodes = regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]`)
-	lineEnds      = regexp.MustCompile(`\r+\n?`)
-)
+var lineEnds = regexp.MustCompile(`\r+\n?`)
 
 // plain removes what a terminal would act on. A carriage return ends a line in
 // Markdown too, so it must not be left where a list's indentation would miss it.
 func plain(output string) string {
-	output = terminalCodes.ReplaceAllString(strings.ToValidUTF8(output, ""), "")
+	output = terminal.Plain(strings.ToValidUTF8(output, ""))
 	return strings.TrimSpace(lineEnds.ReplaceAllString(output, "\n"))
 }

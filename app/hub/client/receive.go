@@ -14,6 +14,7 @@ import (
 	"github.com/sourcegraph/conc/pool"
 
 	"github.com/moltenhub-app/moltenhub/app/hub/protocol"
+	"github.com/moltenhub-app/moltenhub/runner/clock"
 )
 
 const (
@@ -64,7 +65,7 @@ func (r Receiver) Run(ctx context.Context) error {
 		} else if err != nil && ctx.Err() == nil {
 			log.Warn().Err(err).Time("retry_at", again).Msg("cannot receive from the hub")
 		}
-		if err := Sleep(ctx, time.Until(again)); err != nil {
+		if err := clock.Sleep(ctx, time.Until(again)); err != nil {
 			return err
 		}
 	}
@@ -75,7 +76,7 @@ func (r Receiver) poll(ctx context.Context, until time.Time) error {
 		next := time.Now().Add(briefPull)
 		got, err := r.pull(ctx, max(briefPull, min(r.PullWait, time.Until(until))))
 		if err == nil && !got {
-			err = Sleep(ctx, time.Until(next))
+			err = clock.Sleep(ctx, time.Until(next))
 		}
 		if err != nil {
 			return err
@@ -124,7 +125,7 @@ func (r Receiver) stream(ctx context.Context) (opened bool, err error) {
 // keepAlive returns when the other end has gone silent.
 func keepAlive(ctx context.Context, conn *websocket.Conn) error {
 	for {
-		if err := Sleep(ctx, pingEvery); err != nil {
+		if err := clock.Sleep(ctx, pingEvery); err != nil {
 			return err
 		}
 		waiting, cancel := context.WithTimeout(ctx, callTimeout)
@@ -151,13 +152,4 @@ func (r Receiver) settle(ctx context.Context, frame []byte) (got bool, err error
 		err = nil // the lease has run out, so the message will come again
 	}
 	return true, errors.Join(kept, err)
-}
-
-// Sleep waits for d, and returns an error if ctx ends first.
-func Sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err()
 }
