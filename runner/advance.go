@@ -26,6 +26,8 @@ type run struct {
 	staged []func(store.Tx) error
 	// outages counts the steps that were repeated because the database was away.
 	outages int
+	// mishaps counts those that were repeated because they failed on this machine.
+	mishaps int
 
 	background conc.WaitGroup
 	errands    map[route]errand
@@ -91,7 +93,7 @@ func (r *run) advance(ctx context.Context, lane queue.Lane) (queue.Next, error) 
 		if errors.Is(err, store.ErrStale) || errors.Is(err, queue.ErrLeaseLost) {
 			return queue.Next{}, err
 		}
-		if r.outwaits(err) || r.recovers(ctx, err) {
+		if r.outwaits(err) || r.recovers(ctx, err) || r.triesAgain(ctx, err) {
 			continue
 		}
 		if err != nil {

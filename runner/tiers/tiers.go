@@ -8,6 +8,7 @@ package tiers
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -148,8 +149,11 @@ func (c Config) OutOfMemory() string {
 	return fmt.Sprintf("A command ran out of memory and was killed. The limit is %s; the operator can raise `sandbox.memory`.", c.Memory)
 }
 
+// ErrOutOfMemory is in the chain of the failure of an agent that ran out of memory.
+var ErrOutOfMemory = errors.New("out of memory")
+
 // AgentOutOfMemory classifies an agent's run that failed after memory ran out.
 func (c Config) AgentOutOfMemory(err error) error {
-	return failure.Wrap(err, failure.Infrastructure, fmt.Sprintf("The agent ran out of memory, of which it may use %s.", c.Memory),
+	return failure.Wrap(errors.Join(ErrOutOfMemory, err), failure.Infrastructure, fmt.Sprintf("The agent ran out of memory, of which it may use %s.", c.Memory),
 		"Ask the operator to raise `sandbox.memory`, then use `/agent retry`.")
 }
