@@ -24,6 +24,7 @@ const (
 	tooManyConnections   = "53300"
 	notAccepting         = "55000"
 	classShutdown        = "57P"
+	ioError              = "58030"
 )
 
 var errUnavailable = errors.New("database unavailable")
@@ -41,6 +42,8 @@ func classify(err error) error {
 	switch {
 	case isUnreachable(err):
 		return failure.Wrap(errors.Join(errUnavailable, err), failure.Transient, "The database cannot be reached.", "Try again once the database is back.")
+	case isFailing(err):
+		return failure.Wrap(errors.Join(errUnavailable, err), failure.Infrastructure, "The database cannot use its disk.", "Ask the operator to check that the disk has room and works.")
 	case isFull(err):
 		return failure.Wrap(errors.Join(errUnavailable, err), failure.Infrastructure, "The database's disk is full.", "Ask the operator to free some space.")
 	}
@@ -68,6 +71,16 @@ func isUnreachable(err error) bool {
 	_, network := errors.AsType[*net.OpError](err)
 	return connecting || network ||
 		errors.Is(err, driver.ErrBadConn) || errors.Is(err, pgconn.ErrConnClosed) || errors.Is(err, io.ErrUnexpectedEOF)
+}
+
+// isFailing covers the other ways in which a full disk shows: when a file is
+// made, synced or mapped.
+func isFailing(err error) bool {
+	if refusal, ok := errors.AsType[*sqlite.Error](err); ok {
+		const primaryCode = 0xff
+		return refusal.Code()&primaryCode == sqlite3.SQLITE_IOERR
+	}
+	return sqlState(err) == ioError
 }
 
 func isFull(err error) bool {

@@ -36,8 +36,9 @@ func (db *DB) openPostgres(ctx context.Context, url string, migrations fs.FS) er
 	if settings.ConnectTimeout == 0 {
 		settings.ConnectTimeout = connectTimeout
 	}
-	// A node that freezes inside a transaction must not keep its rows locked.
-	settings.RuntimeParams["idle_in_transaction_session_timeout"] = "10s"
+	// A node that freezes inside a transaction must not keep its rows locked. Those
+	// who wait for them may hold every connection, so this is well within a lease.
+	settings.RuntimeParams["idle_in_transaction_session_timeout"] = "5s"
 	readOnly := settings.Copy()
 	readOnly.RuntimeParams["default_transaction_read_only"] = "on"
 

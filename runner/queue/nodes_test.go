@@ -125,4 +125,23 @@ func TestReaperWaitsAfterRegainingContact(t *testing.T) {
 	}
 }
 
+func TestReaperLosesContactWithAFullDatabase(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, databases.Open(t, databases.PostgresURL(t)), 1, Options{LeaseTime: time.Hour}, nil)
+	n.wakeNow("a", "k")
+	for _, statement := range []string{
+		`UPDATE river_job SET state = 'running', attempted_at = now() - interval '1 day'`,
+		`CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END'`,
+		`CREATE TRIGGER no_room BEFORE INSERT OR UPDATE ON river_job EXECUTE FUNCTION no_room()`,
+	} {
+		if err := n.driver.GetExecutor().Exec(t.Context(), statement); err != nil {
+			t.Fatal(err)
+		}
+	}
+	now := time.Now()
+	if seen, err := n.reapOnce(t.Context(), contact{now.Add(-24 * time.Hour), now}); err == nil || seen != (contact{}) {
+		t.Errorf("reapOnce = %v, %v; want no contact and an error", seen, err)
+	}
+}
+
 func BenchmarkWakePostgres(b *testing.B) { benchmarkWake(b, databases.PostgresURL) }

@@ -19,16 +19,23 @@ const (
 // takeOver gives new epochs to the keys whose jobs meet the condition.
 func (q *Queue) takeOver(ctx context.Context, condition string, args ...any) error {
 	return q.db.Write(ctx, func(tx *database.Tx) error {
-		query := `SELECT key, lane FROM river_job JOIN queue_keys ON epoch = id WHERE ` + condition + ` ORDER BY id`
+		var locking string
 		if q.db.Shared() {
 			// A serializable transaction over both tables would keep losing to busy workers.
 			if _, err := tx.ExecContext(ctx, `SET TRANSACTION ISOLATION LEVEL READ COMMITTED`); err != nil {
 				return err
 			}
-			query += ` FOR UPDATE SKIP LOCKED`
+			locking = ` FOR UPDATE SKIP LOCKED`
 		}
-		taken, err := q.dispatchAll(ctx, tx, resumed, query, args...)
+		query := func(state string) string {
+			return `SELECT key, lane FROM river_job JOIN queue_keys ON epoch = id WHERE queue_keys.state = '` + state + `' AND ` + condition + ` ORDER BY id` + locking
+		}
+		taken, err := q.dispatchAll(ctx, tx, resumed, query("running"), args...)
 		if err != nil {
+			return err
+		}
+		// A job whose fetch was never answered is nobody's work, though it too needs a new epoch.
+		if _, err := q.dispatchAll(ctx, tx, resumed, query("ready"), args...); err != nil {
 			return err
 		}
 		tx.AfterCommit(func() {
@@ -92,5 +99,9 @@ func (q *Queue) reapOnce(ctx context.Context, seen contact) (contact, error) {
 	if seen.since.After(cutoff) || !quietest.Before(cutoff) {
 		return seen, nil
 	}
-	return seen, q.takeOver(ctx, silentSince, cutoff)
+	if err = q.takeOver(ctx, silentSince, cutoff); database.Unavailable(err) {
+		// A database that answers but takes no write, as on a full disk, takes no heartbeat either.
+		return contact{}, err
+	}
+	return seen, err
 }
