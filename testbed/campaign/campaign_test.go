@@ -25,6 +25,7 @@ import (
 var (
 	seed = flag.Uint64("seed", 1, "chooses the commands and the faults")
 	long = flag.Bool("long", false, "run 210 tasks instead of 14")
+	keep = flag.Bool("keep", false, "keep the nodes' logs of a run that passes, too")
 )
 
 // Waiting tasks look at CI more often than by default, so that a lost event
@@ -35,7 +36,7 @@ const config = "log_level: debug\ntasks: {poll: 5s, parallel: 8}\ndispatcher: {m
 type campaign struct {
 	*stage.Stage
 	t        *testing.T
-	postgres *databases.Server // nil on SQLite
+	postgres *database // nil on SQLite
 	disks    map[*stage.Node]disk
 	repos    []*fakegithub.Repo
 	jobs     []*job
@@ -48,21 +49,19 @@ type campaign struct {
 	blows  []blow
 }
 
-func TestOneNodeOnSQLite(t *testing.T) { open(t, 1).run() }
+func TestOneNodeOnSQLite(t *testing.T) { open(t, 1, config).run() }
 
-func TestThreeNodesOnPostgres(t *testing.T) { open(t, 3).run() }
+func TestThreeNodesOnPostgres(t *testing.T) { open(t, 3, config).run() }
 
 // open sets the stage, without starting a node. Several nodes get PostgreSQL.
-func open(t *testing.T, nodes int) *campaign {
+func open(t *testing.T, nodes int, config string) *campaign {
 	t.Helper()
 	c := &campaign{t: t, disks: map[*stage.Node]disk{}, counts: map[string]int{}}
 	binary, err := product()
 	c.must(err)
 	opts := stage.Options{Binary: binary, Dir: t.TempDir(), Script: c.script, Config: config}
 	if nodes > 1 {
-		c.postgres, err = databases.StartServer()
-		c.must(err)
-		t.Cleanup(func() { c.check(c.postgres.Close()) })
+		c.postgres = c.startPostgres()
 		opts.DatabaseURL = c.postgres.URL()
 	}
 	c.helpers = descendants(nil)
@@ -71,12 +70,27 @@ func open(t *testing.T, nodes int) *campaign {
 	for range nodes - 1 {
 		c.AddNode()
 	}
-	for _, node := range c.Nodes() {
-		c.disks[node] = mount(t, node.DataDir)
-	}
 	t.Cleanup(c.close)
 	c.createRepos()
 	return c
+}
+
+// database is a PostgreSQL server with a disk of its own.
+type database struct {
+	*databases.Server
+	disk
+}
+
+func (c *campaign) startPostgres() *database {
+	dir, err := os.MkdirTemp("/tmp", "moltenhub-disk-") //nolint:usetesting // the server's user must reach it
+	c.must(err)
+	c.t.Cleanup(func() { c.check(os.Remove(dir)) })
+	d := mount(c.t, dir)
+	c.must(os.Chmod(dir, 0o755))
+	server, err := databases.StartServerIn(dir)
+	c.must(err)
+	c.t.Cleanup(func() { c.check(server.Close()) })
+	return &database{server, d}
 }
 
 func (c *campaign) createRepos() {
@@ -84,6 +98,8 @@ func (c *campaign) createRepos() {
 		repo, err := c.GitHub.CreateRepo(fakegithub.RepoOptions{Name: name})
 		c.must(err)
 		repo.SetCI(fakegithub.Job{Name: "test", Run: "! grep -H broken job-*", PullsOnly: true})
+		// A required check is waited for however late it comes, and no longer.
+		repo.Protect("main", fakegithub.Protection{Checks: []string{"test"}})
 		c.repos = append(c.repos, repo)
 	}
 }
@@ -93,7 +109,7 @@ func (c *campaign) close() {
 	for _, problem := range c.GitHub.Problems() {
 		c.t.Errorf("GitHub: %s", problem)
 	}
-	if !c.t.Failed() {
+	if !c.t.Failed() && !*keep {
 		return
 	}
 	dir, err := os.MkdirTemp("", "moltenhub-campaign-logs-")
@@ -106,6 +122,7 @@ func (c *campaign) close() {
 
 func (c *campaign) run() {
 	for _, node := range c.Nodes() {
+		c.disks[node] = mount(c.t, node.DataDir)
 		c.must(node.Start(c.t.Context()))
 	}
 	began := time.Now()
@@ -160,7 +177,7 @@ func (c *campaign) summarise(took time.Duration) {
 	c.t.Logf("seed %d: %d tasks in %s; %d deliveries, %d recovered from GitHub's log; %d takeovers, the slowest after %s",
 		*seed, len(c.tasks()), took.Round(time.Second), len(c.GitHub.Webhooks.Deliveries()), len(c.logged("recovering a missed delivery")),
 		len(delays), slices.Max(append(delays, 0)).Round(time.Second))
-	c.t.Logf("%d steps were tried again, and %d mirrors rebuilt", len(c.logged("step failed")), len(c.logged("rebuilding a corrupt mirror")))
+	c.t.Logf("%d steps were tried again, and %d mirrors rebuilt", len(c.logged("step failed"))+len(c.logged("repeating a step")), len(c.logged("rebuilding a corrupt mirror")))
 	for _, name := range slices.Sorted(maps.Keys(c.counts)) {
 		c.t.Logf("%4d %s", c.counts[name], name)
 	}

@@ -34,7 +34,7 @@ func (c *campaign) comment(text string) order {
 }
 
 func TestWritesOfAFrozenNodeAreReconciled(t *testing.T) {
-	c := open(t, 2)
+	c := open(t, 2, config)
 	c.must(c.Start(t.Context()))
 
 	// Three writes are on their way when the node freezes: a status comment, an edit of one, and a reply.

@@ -29,7 +29,7 @@ type blow struct {
 func (c *campaign) storm(ctx context.Context, r *rand.Rand) {
 	deck := []func(*stage.Node, *rand.Rand){c.kill, c.freeze, c.fillDisk, c.corruptMirror}
 	if c.postgres != nil {
-		deck = append(deck, c.restartDatabase)
+		deck = append(deck, c.restartDatabase, c.fillDatabase)
 	}
 	rest := 5 * time.Second
 	if *long {
@@ -47,9 +47,9 @@ func (c *campaign) storm(ctx context.Context, r *rand.Rand) {
 }
 
 // announce records a blow. On PostgreSQL it first waits out the last one, so
-// that every takeover can be traced to its cause.
+// that every takeover can be traced to a node or to the database.
 func (c *campaign) announce(name string, database bool) {
-	if last := len(c.blows) - 1; c.postgres != nil && last >= 0 {
+	if last := len(c.blows) - 1; c.postgres != nil && last >= 0 && !(database && c.blows[last].database) {
 		time.Sleep(time.Until(c.blows[last].at.Add(takeoverTime)))
 	}
 	c.blows = append(c.blows, blow{time.Now(), database})
@@ -85,6 +85,14 @@ func (c *campaign) freeze(node *stage.Node, r *rand.Rand) {
 func (c *campaign) restartDatabase(_ *stage.Node, r *rand.Rand) {
 	c.announce("database restart or crash", true)
 	c.check(oneOf(r, c.postgres.Restart, c.postgres.Crash)())
+}
+
+// fillDatabase ends in a restart, since PostgreSQL may give up on a full disk.
+func (c *campaign) fillDatabase(_ *stage.Node, r *rand.Rand) {
+	c.announce("full disk under the database", true)
+	c.check(c.postgres.fill())
+	time.Sleep(between(r, time.Second, 5*time.Second))
+	c.check(errors.Join(c.postgres.free(), c.postgres.Crash()))
 }
 
 func (c *campaign) fillDisk(node *stage.Node, r *rand.Rand) {

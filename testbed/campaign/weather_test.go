@@ -43,7 +43,7 @@ func (c *campaign) weather(ctx context.Context, r *rand.Rand) {
 		begin func()
 	}{
 		{"GitHub answers 500 or 502", func() {
-			pattern := oneOf(r, anyCall, anyCall, "POST /app/**", traffic.GitRefs, traffic.GitFetch, traffic.GitPush)
+			pattern := oneOf(r, anyCall, anyCall, "POST /app/**", traffic.GitFetch, traffic.GitPush)
 			tap.On(pattern).Fail(1+r.IntN(2), oneOf(r, http.StatusInternalServerError, http.StatusBadGateway))
 		}},
 		{"GitHub is down for seconds", func() { lasting(2*brief(), tap.On("* /**").Fail(traffic.Always, http.StatusInternalServerError).Lift) }},

@@ -51,13 +51,16 @@ type Server struct {
 
 // StartServer starts a server that nothing else uses, so that it may be
 // restarted. It ends with Close, or else with the process.
-func StartServer() (*Server, error) {
+func StartServer() (*Server, error) { return StartServerIn("/tmp") }
+
+// StartServerIn is StartServer with the server's files below parent. That path
+// leads to a socket, so it must be short, and open to the server's user.
+func StartServerIn(parent string) (*Server, error) {
 	programs, err := findPrograms()
 	if err != nil {
 		return nil, err
 	}
-	// Not TMPDIR: a socket's path must be short, and open to the server's user.
-	dir, err := os.MkdirTemp("/tmp", "moltenhub-postgres-")
+	dir, err := os.MkdirTemp(parent, "moltenhub-postgres-")
 	if err != nil {
 		return nil, err
 	}
