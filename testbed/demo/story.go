@@ -123,11 +123,16 @@ func showReviews(pull *fakegithub.Pull) {
 
 func heading(text string) { fmt.Printf("\n%s\n", text) }
 
-var markup = regexp.MustCompile(`<!--.*?-->|</?(sub|details|summary)>`)
+var (
+	folded = regexp.MustCompile(`(?s)<details><summary>(.*?)</summary>.*?</details>`)
+	markup = regexp.MustCompile(`<!--.*?-->|</?sub>`)
+)
 
+// quote prints a comment as GitHub first shows it, with its details folded.
 func quote(body string) {
 	fmt.Println()
-	for line := range strings.Lines(strings.TrimSpace(markup.ReplaceAllString(body, "")) + "\n") {
+	shown := markup.ReplaceAllString(folded.ReplaceAllString(body, "▸ $1"), "")
+	for line := range strings.Lines(strings.TrimSpace(shown) + "\n") {
 		fmt.Print("  | ", line)
 	}
 }
