@@ -122,10 +122,13 @@ func (a *Agent) Run(ctx context.Context, job Job) (Outcome, error) {
 	}
 
 	turn := &turn{harness: cli.harness, onEvent: job.OnEvent}
-	var stderr tail
+	stderr := newGate()
 	spec := job.Jail
 	spec.Args, spec.Gateway, spec.Mounts = launch.args, job.Gateway, home.mounts(job)
-	spec.Stdin, spec.Stdout, spec.Stderr = strings.NewReader(launch.stdin), turn, &stderr
+	spec.Stdin, spec.Stdout, spec.Stderr = strings.NewReader(launch.stdin), turn, stderr
+	if launch.gated {
+		spec.Gateway = stderr.guard(cli.route, job.Gateway)
+	}
 	if cli.Mount.Source != "" {
 		spec.Mounts = append(spec.Mounts, cli.Mount)
 	}
@@ -144,14 +147,14 @@ func (a *Agent) Run(ctx context.Context, job Job) (Outcome, error) {
 	case err != nil:
 		return outcome, jailFailure(err)
 	case code == exitUnconfined:
-		return outcome, jailFailure(sandbox.Diagnose(string(stderr)))
+		return outcome, jailFailure(sandbox.Diagnose(string(stderr.tail)))
 	case turn.completed:
 		return outcome, nil
 	case job.Gateway.LastFailure() != nil:
 		return outcome, modelFailure(job.Gateway.LastFailure())
 	case job.Resume.ID != "" && turn.conversation == "":
-		return Outcome{}, fmt.Errorf("%w: %s", ErrNoConversation, stderr)
+		return Outcome{}, fmt.Errorf("%w: %s", ErrNoConversation, stderr.tail)
 	default:
-		return outcome, cliFailure(code, turn, string(stderr))
+		return outcome, cliFailure(code, turn, string(stderr.tail))
 	}
 }

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"encoding/json"
-	"fmt"
 	"strings"
 )
 
@@ -11,7 +10,7 @@ type codex struct{}
 
 func (codex) prepare(job Job, cli cli) launch {
 	files := map[string][]byte{"config.toml": codexConfig(job), "AGENTS.md": []byte(job.Instructions)}
-	args := append(confined(job, cli), cli.Path, "exec", "--json", "--strict-config", "--ignore-rules", "--skip-git-repo-check")
+	args := append(confined(job, cli, startCodex), cli.Path, "exec", "--json", "--strict-config", "--ignore-rules", "--skip-git-repo-check")
 	if len(job.Schema) > 0 {
 		files["schema.json"] = job.Schema
 		args = append(args, "--output-schema", inHome("schema.json"))
@@ -22,24 +21,7 @@ func (codex) prepare(job Job, cli cli) launch {
 	for _, image := range job.Images {
 		args = append(args, "--image="+image)
 	}
-	return launch{files, append(args, "--", "-"), job.Prompt}
-}
-
-// confined returns what must come before a Codex command, so that it reads only
-// the home's settings, and runs only if Codex's sandbox can start.
-func confined(job Job, cli cli) []string {
-	// Outside its own sandbox Codex runs git, whose settings can name commands. So it
-	// gets no repository, and neither the home nor the variables of the model's commands.
-	args := []string{"env"}
-	for name := range commandEnv(job) {
-		args = append(args, "-u", name)
-	}
-	args = append(args, "HOME="+jailHome, "CODEX_HOME="+jailHome, "GIT_DIR=/dev/null")
-
-	// Left to itself, Codex would go on and tell the model that each command failed.
-	// The empty lines mark the start and the end of the CLI's life.
-	script := fmt.Sprintf(`"$0" sandbox -- true </dev/null >&2 || exit %d; echo; "$@"; code=$?; echo; exit $code`, exitUnconfined)
-	return append(args, "sh", "-c", script, cli.codex)
+	return launch{files: files, args: append(args, "--", "-"), stdin: job.Prompt, gated: true}
 }
 
 // commandEnv returns the job's variables, less PATH, which is the sandbox's.

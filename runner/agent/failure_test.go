@@ -34,16 +34,6 @@ func TestFailureKinds(t *testing.T) {
 		"broken schema": {hello, func(f *fixture) { f.job.Schema = []byte(`{`) }, failure.Infrastructure, "exit code 1", 0},
 		"timeout":       {model.Hold(nil), func(f *fixture) { f.config.Timeout = 300 * time.Millisecond }, failure.Agent, "agent.timeout", 1},
 		"no jail":       {hello, func(f *fixture) { f.job.Jail.Dir = "/missing" }, failure.Infrastructure, "sandbox could not start", 0},
-		"no inner sandbox": {hello, func(f *fixture) {
-			refusing := f.write(filepath.Join(f.TempDir(), "bwrap"), "#!/bin/sh\necho 'bwrap: No permissions to create a new namespace' >&2; exit 1\n")
-			programs := sandbox.Mount{Source: refusing, Target: "/run/moltenhub/codex/codex-resources/bwrap"}
-			f.job.Jail.Mounts = append(f.job.Jail.Mounts, programs)
-			for _, system := range []string{"/usr/bin/bwrap", "/usr/local/bin/bwrap"} { // Codex prefers these
-				if found, _ := filepath.Glob(system); found != nil {
-					f.job.Jail.Mounts = append(f.job.Jail.Mounts, sandbox.Mount{Source: refusing, Target: system})
-				}
-			}
-		}, failure.Infrastructure, "sandbox could not start", 0},
 		"service": {hello, func(f *fixture) {
 			f.job.Jail.Services = []sandbox.Service{{Name: "db", Command: "exit 1", Ready: "false"}}
 		}, failure.User, `"db"`, 0},
@@ -82,4 +72,22 @@ func TestMetersRefusalIsPassedOn(t *testing.T) {
 	if !errors.Is(err, f.meter.refusal) || err.Error() != "over budget" || len(outcome.Conversation.Data) == 0 {
 		t.Errorf("got %v and %d bytes of conversation; want the refusal and a conversation", err, len(outcome.Conversation.Data))
 	}
+}
+
+func TestNoModelCallWithoutTheInnerSandbox(t *testing.T) {
+	everyHarness(t, func(t *testing.T, start func(...model.Step) *fixture) {
+		f := start(model.Say("hello"))
+		// It is slow to refuse, so that a CLI which did not wait would have made its call.
+		refusing := f.write(filepath.Join(f.TempDir(), "bwrap"), "#!/bin/sh\nsleep 1; echo 'bwrap: No permissions to create a new namespace' >&2; exit 1\n")
+		f.job.Jail.Mounts = append(f.job.Jail.Mounts, sandbox.Mount{Source: refusing, Target: "/run/moltenhub/codex/codex-resources/bwrap"})
+		for _, system := range []string{"/usr/bin/bwrap", "/usr/local/bin/bwrap"} { // Codex prefers these
+			if found, _ := filepath.Glob(system); found != nil {
+				f.job.Jail.Mounts = append(f.job.Jail.Mounts, sandbox.Mount{Source: refusing, Target: system})
+			}
+		}
+		f.wantFailure(failure.Infrastructure, "sandbox could not start")
+		if calls := len(f.model.Requests()); calls > 0 {
+			t.Errorf("the model was called %d times", calls)
+		}
+	})
 }

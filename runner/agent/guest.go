@@ -27,7 +27,7 @@ type guest struct {
 }
 
 func (g guest) launch(job Job, cli cli) launch {
-	state, start := inHome(stateDir), confined(job, cli) // which unsets all of the job's variables
+	state, start := inHome(stateDir), confined(job, cli, startGuest) // which unsets all of the job's variables
 	job.Jail.Env = append(slices.DeleteFunc(slices.Clone(job.Jail.Env), func(variable string) bool {
 		return slices.ContainsFunc(g.reserved, func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
 	}), g.env...)

@@ -28,16 +28,13 @@ type harness interface {
 	transcript(id string) (name, pattern string)
 }
 
-// launch starts a CLI. The command exits with exitUnconfined before any model
-// call if Codex's sandbox cannot start.
+// launch starts a CLI.
 type launch struct {
 	files map[string][]byte // for its home
 	args  []string
 	stdin string
+	gated bool // its model calls wait for the gate
 }
-
-// exitUnconfined is an exit code that no CLI uses.
-const exitUnconfined = 97
 
 // cli is an installed harness.
 type cli struct {

@@ -31,7 +31,7 @@ func TestOnlyTheUpperTiersLackTheInnerSandbox(t *testing.T) {
 		}
 		var out strings.Builder
 		_, err := box.Run(t.Context(), sandbox.Spec{
-			Args:   append(confined(job, cli{codex: box.Codex()}), box.Codex(), "sandbox", "--", "sh", "-c", "touch "+inHome("stray")+" || echo confined"),
+			Args:   append(confined(job, cli{codex: box.Codex()}, startGuest), box.Codex(), "sandbox", "--", "sh", "-c", "touch "+inHome("stray")+" || echo confined"),
 			Mounts: []sandbox.Mount{{Source: home, Target: jailHome, Mode: sandbox.Writable}},
 			Stdout: &out, Stderr: &out,
 		})

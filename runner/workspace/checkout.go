@@ -78,13 +78,16 @@ func (t *Tree) install(ctx context.Context, fresh *pristine, c mirror.Change) er
 		disk.MakeDirs(fresh.files(), ".git"), // the mount point
 		disk.WriteFiles(filepath.Join(state, gitDir), files),
 		os.Symlink(t.mirror.Objects(), filepath.Join(state, objectsLink)),
-		index.Copy(jailIndex, fresh.index(), ownInJail),
+		fresh.handOver(jailIndex),
 		writeRecord(filepath.Join(state, baseRecord), jailIndex, c),
 	); err != nil {
 		return err
 	}
 	if c.Tree != "" && !c.Empty {
 		// The agent's index is HEAD's, so that a plain "git diff" shows the work.
+		if err := index.Copy(fresh.index(), jailIndex, nil); err != nil {
+			return err
+		}
 		if _, err := fresh.git(t.mirror, "read-tree", "--reset", c.Parents[0]).Run(ctx); err != nil {
 			return err
 		}
@@ -103,15 +106,6 @@ func (t *Tree) install(ctx context.Context, fresh *pristine, c mirror.Change) er
 	}
 	return os.Rename(state, t.state())
 }
-
-// jailUser is the user and group that a jail sees as the owner of its files.
-const jailUser = 1000
-
-// ownInJail makes an index written on the host describe a file as a jail
-// sees it. Git takes a file with another owner for a changed one and would
-// read the whole tree on every call. Its only setting against that also
-// overlooks one file being moved over another of the same size.
-func ownInJail(e index.Entry) { e.SetOwner(jailUser) }
 
 // Tree returns the checkout of that name, if there is a whole one of r.
 func (w *Workspace) Tree(name string, r *mirror.Mirror) (*Tree, bool) {

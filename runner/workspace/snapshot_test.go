@@ -162,3 +162,11 @@ func TestIgnoreLeavesSetUpOutputOut(t *testing.T) {
 	c := step("echo again >stale", "modified code", "added new", "modified stale")
 	check.Equal(t, f.read(c.Tree, "code"), "code\nfix\n")
 }
+
+func TestAFreshCheckoutIsNotReadAgainYetShowsAnEditAtOnce(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "echo same >a; echo same >b")
+	tree := f.checkout("task", mirror.At(f.Head))
+	check.Equal(t, f.jail(tree, "test $(stat -c %Y a) -lt $(stat -c %Y .git/index); echo emas >b; git diff-files --name-only"), "b")
+	f.wantChanged(check.Must(tree.Snapshot(f.ctx))(t), "modified b")
+}

@@ -18,6 +18,8 @@ const (
 	// sparesEach covers a task's own checkout, and the head and base of its proof.
 	sparesEach = 3
 	spareLife  = 24 * time.Hour
+	// spareDelay leaves the disk to the jail that is starting in the checkout just made.
+	spareDelay = time.Second
 )
 
 // spares are untouched checkouts of the repositories that were active most
@@ -69,6 +71,11 @@ func (s *spares) prepare(ctx context.Context, base *disk.Disk, r *mirror.Mirror,
 		return
 	}
 	base.Background(ctx, "prepare a spare checkout", func(ctx context.Context) error {
+		select {
+		case <-time.After(spareDelay):
+		case <-ctx.Done():
+			return nil
+		}
 		s.building.Lock()
 		defer s.building.Unlock()
 		// No lock on the mirror: an idle process must not hold up its repair.

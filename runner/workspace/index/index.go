@@ -29,6 +29,11 @@ const (
 func (e Entry) get(at int) uint32        { return binary.BigEndian.Uint32(e[at:]) }
 func (e Entry) set(at int, value uint32) { binary.BigEndian.PutUint32(e[at:], value) }
 
+func (e Entry) setTime(at int, moment time.Time) {
+	e.set(at, uint32(moment.Unix()))
+	e.set(at+4, uint32(moment.Nanosecond()))
+}
+
 // Path returns the file's path, without copying it.
 func (e Entry) Path() []byte { return bytes.TrimRight(e[nameAt:], "\x00") }
 
@@ -44,6 +49,9 @@ func (e Entry) IsFile() bool { return e.get(modeAt)>>12 == 0o10 }
 // IsGitlink reports whether the entry is a submodule.
 func (e Entry) IsGitlink() bool { return e.get(modeAt)>>12 == 0o16 }
 
+// Modified returns the file's time, in the whole seconds that git goes by.
+func (e Entry) Modified() time.Time { return time.Unix(int64(e.get(mtimeAt)), 0) }
+
 // SetOwner records the file's user and group.
 func (e Entry) SetOwner(id uint32) {
 	e.set(uidAt, id)
@@ -53,10 +61,8 @@ func (e Entry) SetOwner(id uint32) {
 // Describe makes git take a file, as it is now, for the entry's content.
 func (e Entry) Describe(info fs.FileInfo) {
 	inode, changed := identify(info)
-	for at, moment := range map[int]time.Time{ctimeAt: changed, mtimeAt: info.ModTime()} {
-		e.set(at, uint32(moment.Unix()))
-		e.set(at+4, uint32(moment.Nanosecond()))
-	}
+	e.setTime(ctimeAt, changed)
+	e.setTime(mtimeAt, info.ModTime())
 	e.set(inodeAt, uint32(inode))
 	e.set(sizeAt, uint32(info.Size()))
 }
