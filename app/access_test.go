@@ -27,7 +27,7 @@ type holdings struct {
 
 // furnish makes a repository whose every text holds words. It has a delivery
 // that is stored and one that is only noted.
-func (s *site) furnish(name, words string) holdings {
+func (s *server) furnish(name, words string) holdings {
 	s.t.Helper()
 	settings, _ := json.Marshal(map[string]any{"verify": []string{words}, "env": map[string]string{"MODE": "env-value"}})
 	h := holdings{repo: s.install(name, fakegithub.Files{".github/moltenhub.yml": string(settings)})}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/moltenhub-app/moltenhub/app/config"
 	"github.com/moltenhub-app/moltenhub/app/doctor"
-	"github.com/moltenhub-app/moltenhub/runner"
 	"github.com/moltenhub-app/moltenhub/runner/setup"
+	"github.com/moltenhub-app/moltenhub/runner/site"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 )
 
@@ -44,7 +44,7 @@ func (c *doctorCommand) Run(ctx context.Context) error {
 	}
 	p := patient(cfg)
 	if c.Repo != "" {
-		p.Try = func(ctx context.Context, log setup.Transcript) (runner.Trial, error) { return c.try(ctx, cfg, log) }
+		p.Try = func(ctx context.Context, log setup.Transcript) (site.Trial, error) { return c.try(ctx, cfg, log) }
 	}
 	var failed error
 	for result := range doctor.Examine(ctx, p, c.Live) {
@@ -62,22 +62,22 @@ func patient(cfg config.Config) doctor.Patient {
 
 // try has a database of its own, so that it can run beside a server, whose
 // mirrors and caches it shares.
-func (c *doctorCommand) try(ctx context.Context, cfg config.Config, log setup.Transcript) (runner.Trial, error) {
+func (c *doctorCommand) try(ctx context.Context, cfg config.Config, log setup.Transcript) (site.Trial, error) {
 	cfg.DatabaseURL = ""
 	p, err := assemble(ctx, cfg, scratchDatabase)
 	if err != nil {
-		return runner.Trial{}, err
+		return site.Trial{}, err
 	}
 	defer p.Close()
 	if p.GitHub == nil {
-		return runner.Trial{}, errors.New("--repo needs the App's credentials or GH_TOKEN")
+		return site.Trial{}, errors.New("--repo needs the App's credentials or GH_TOKEN")
 	}
 	repo, found, err := p.GitHub.Locate(ctx, strings.TrimSuffix(cfg.GitHub.WebURL, "/")+"/"+c.Repo)
 	if err == nil && !found {
 		err = fmt.Errorf("%s is not a repository on %s", c.Repo, cfg.GitHub.WebURL)
 	}
 	if err != nil {
-		return runner.Trial{}, err
+		return site.Trial{}, err
 	}
 	return p.runner.Try(ctx, task.Location{GitHub: repo}, c.Cold, log)
 }

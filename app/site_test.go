@@ -31,9 +31,9 @@ import (
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
 )
 
-// site is the server's front door on a real database and the fake GitHub. No
+// server is the server's front door on a real database and the fake GitHub. No
 // worker runs, so tasks stay as the test leaves them.
-type site struct {
+type server struct {
 	*parts
 	t       *testing.T
 	url     string
@@ -42,18 +42,18 @@ type site struct {
 	stopped context.CancelFunc
 }
 
-func newSite(t *testing.T, db *database.DB) *site {
+func newSite(t *testing.T, db *database.DB) *server {
 	t.Helper()
 	gh, err := fakegithub.Start(fakegithub.Options{Dir: t.TempDir()})
 	if err != nil {
 		t.Fatal(err)
 	}
-	server := httptest.NewUnstartedServer(nil)
+	listener := httptest.NewUnstartedServer(nil)
 	life, stop := context.WithCancel(t.Context())
-	s := &site{t: t, url: "http://" + server.Listener.Addr().String(), github: gh, stopped: stop}
+	s := &server{t: t, url: "http://" + listener.Listener.Addr().String(), github: gh, stopped: stop}
 	t.Cleanup(func() {
 		gh.Close()
-		server.Close()
+		listener.Close()
 		for _, problem := range gh.Problems() {
 			t.Errorf("GitHub: %s", problem)
 		}
@@ -82,21 +82,21 @@ func newSite(t *testing.T, db *database.DB) *site {
 	mux := http.NewServeMux()
 	mux.Handle("POST /api/github/hook", front.metrics.Measure(hooks.Hook(s.queue)))
 	mux.Handle("/", front)
-	server.Config.Handler = mux
-	server.Start()
+	listener.Config.Handler = mux
+	listener.Start()
 	gh.SetWebhookURL(s.url + "/api/github/hook")
 	gh.SetCallbackURLs(s.url + auth.CallbackPath)
 	return s
 }
 
-func (s *site) must(err error) {
+func (s *server) must(err error) {
 	s.t.Helper()
 	if err != nil {
 		s.t.Fatal(err)
 	}
 }
 
-func (s *site) exec(statement string, args ...any) {
+func (s *server) exec(statement string, args ...any) {
 	s.t.Helper()
 	s.must(s.db.Write(s.t.Context(), func(tx *database.Tx) error {
 		_, err := tx.ExecContext(s.t.Context(), statement, args...)
@@ -105,7 +105,7 @@ func (s *site) exec(statement string, args ...any) {
 }
 
 // install makes a repository, and enters it in the server's list.
-func (s *site) install(name string, files fakegithub.Files) *fakegithub.Repo {
+func (s *server) install(name string, files fakegithub.Files) *fakegithub.Repo {
 	s.t.Helper()
 	repo, err := s.github.CreateRepo(fakegithub.RepoOptions{Name: name, Files: files})
 	s.must(err)
@@ -115,7 +115,7 @@ func (s *site) install(name string, files fakegithub.Files) *fakegithub.Repo {
 }
 
 // newTask returns a running task in which each text that someone else wrote is words.
-func (s *site) newTask(words string, repos ...*fakegithub.Repo) *task.Task {
+func (s *server) newTask(words string, repos ...*fakegithub.Repo) *task.Task {
 	request := task.Request{
 		Kind: task.Change, Source: task.FromGitHub, Subject: task.Subject{Number: 1, Title: words},
 		Order: task.Order{Key: rand.Text(), Text: words, Requester: "maintainer", At: time.Now()},
@@ -141,7 +141,7 @@ func (s *site) newTask(words string, repos ...*fakegithub.Repo) *task.Task {
 }
 
 // addTask stores a newTask with some of all that can belong to one.
-func (s *site) addTask(words string, repos ...*fakegithub.Repo) *task.Task {
+func (s *server) addTask(words string, repos ...*fakegithub.Repo) *task.Task {
 	s.t.Helper()
 	t, ctx := s.newTask(words, repos...), s.t.Context()
 	s.save(t)
@@ -167,7 +167,7 @@ func (s *site) addTask(words string, repos ...*fakegithub.Repo) *task.Task {
 	return t
 }
 
-func (s *site) save(tasks ...*task.Task) {
+func (s *server) save(tasks ...*task.Task) {
 	s.t.Helper()
 	for _, t := range tasks {
 		version := t.Version
@@ -178,18 +178,18 @@ func (s *site) save(tasks ...*task.Task) {
 	}
 }
 
-func (s *site) fail(t *task.Task, cause string) {
+func (s *server) fail(t *task.Task, cause string) {
 	s.t.Helper()
 	*t = *t.After(t.Setback(failure.New(failure.Agent, cause, cause), time.Now()), time.Now())
 	s.save(t)
 }
 
-func (s *site) say(t *task.Task, events ...store.Event) {
+func (s *server) say(t *task.Task, events ...store.Event) {
 	s.t.Helper()
 	s.must(s.Store.Write(s.t.Context(), func(tx store.Tx) error { return tx.AddEvents(s.t.Context(), t.ID, events) }))
 }
 
-func (s *site) status(t *task.Task) task.Status {
+func (s *server) status(t *task.Task) task.Status {
 	s.t.Helper()
 	stored, err := s.Store.Task(s.t.Context(), t.ID)
 	s.must(err)
@@ -198,19 +198,19 @@ func (s *site) status(t *task.Task) task.Status {
 
 // visitor is a client with cookies of its own, which follows no redirect.
 type visitor struct {
-	*site
+	*server
 	client *http.Client
 	header http.Header
 }
 
-func (s *site) stranger() *visitor {
+func (s *server) stranger() *visitor {
 	jar, _ := cookiejar.New(nil) // it cannot fail without options
 	return &visitor{s, &http.Client{
 		Jar: jar, Timeout: time.Minute, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}, http.Header{}}
 }
 
-func (s *site) admin() *visitor {
+func (s *server) admin() *visitor {
 	v := s.stranger()
 	v.header.Set("Authorization", "Bearer "+s.config.AdminToken)
 	return v
@@ -227,7 +227,7 @@ func (v *visitor) atGitHub(user *fakegithub.User, next string) string {
 	return back.Header.Get("Location")
 }
 
-func (s *site) person(user *fakegithub.User) *visitor {
+func (s *server) person(user *fakegithub.User) *visitor {
 	s.t.Helper()
 	v := s.stranger()
 	v.get(v.atGitHub(user, "/")).want(http.StatusSeeOther)

@@ -16,7 +16,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
 )
 
-func (s *site) taskFile(repo *fakegithub.Repo, more string) string {
+func (s *server) taskFile(repo *fakegithub.Repo, more string) string {
 	return fmt.Sprintf(`{"repo": "%s/%s", "prompt": "Fix it."%s}`, s.github.WebURL, repo.FullName, more)
 }
 

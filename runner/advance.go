@@ -10,9 +10,11 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/sourcegraph/conc"
 
-	"github.com/moltenhub-app/moltenhub/runner/github"
+	"github.com/moltenhub-app/moltenhub/runner/brief"
+	"github.com/moltenhub-app/moltenhub/runner/desk"
 	"github.com/moltenhub-app/moltenhub/runner/github/transport"
 	"github.com/moltenhub-app/moltenhub/runner/queue"
+	"github.com/moltenhub-app/moltenhub/runner/site"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 )
@@ -23,6 +25,8 @@ type run struct {
 	*Runner
 	lease  *queue.Lease
 	task   *task.Task
+	sites  site.Builder
+	reader brief.Reader
 	staged []func(store.Tx) error
 	// outages counts the steps that were repeated because the database was away.
 	outages int
@@ -35,14 +39,18 @@ type run struct {
 	firstPull route
 }
 
+func (r *Runner) begin(t *task.Task, lease *queue.Lease) *run {
+	return &run{Runner: r, lease: lease, task: t, sites: r.host.For(t), reader: brief.Reader{GitHub: r.opts.GitHub, Task: t}}
+}
+
 func (r *Runner) worker(lane queue.Lane) queue.Worker {
 	return func(ctx context.Context, lease *queue.Lease) (queue.Next, error) {
-		id := lease.Key[len(taskKey):]
+		id := lease.Key[len(desk.TaskKey):]
 		ctx = zerolog.Ctx(ctx).With().Str("task", id).Logger().WithContext(transport.Fenced(ctx, lease.Check))
 		t, err := r.store.Task(ctx, id)
 		if err == nil {
 			var next queue.Next
-			if next, err = (&run{Runner: r, lease: lease, task: t}).advance(ctx, lane); err == nil {
+			if next, err = r.begin(t, lease).advance(ctx, lane); err == nil {
 				return next, nil
 			}
 		}
@@ -64,8 +72,8 @@ func (r *run) advance(ctx context.Context, lane queue.Lane) (queue.Next, error) 
 	defer cancel()
 	for !r.task.Status.Ended() {
 		step := r.task.Step
-		if laneOf(step) != lane || step == task.StepAgent && r.lease.Draining() {
-			return queue.Next{At: time.Now(), Lane: laneOf(step)}, nil
+		if desk.LaneOf(step) != lane || step == task.StepAgent && r.lease.Draining() {
+			return queue.Next{At: time.Now(), Lane: desk.LaneOf(step)}, nil
 		}
 		if until, err := r.sitOut(ctx); r.recovers(ctx, err) {
 			continue
@@ -179,7 +187,7 @@ func (r *run) commit(ctx context.Context, move task.Move) error {
 		}
 		// While a task is at work, the reporter keeps its own pace.
 		if before.Status == task.Waiting || after.Status == task.Waiting || after.Status.Ended() || len(joined) > 0 {
-			return r.announce(ctx, tx, after)
+			return r.Announce(ctx, tx, after)
 		}
 		return nil
 	})
@@ -190,7 +198,7 @@ func (r *run) commit(ctx context.Context, move task.Move) error {
 		zerolog.Ctx(ctx).Debug().Str("step", string(after.Step)).Msg("next step")
 	}
 	if r.task.Workspace != after.Workspace {
-		r.discard(r.task.Workspace)
+		r.host.Discard(r.task.Workspace)
 	}
 	*r.task, r.staged = *after, nil
 	return nil
@@ -210,11 +218,8 @@ func (r *run) put(ctx context.Context, name store.Artifact, data []byte) {
 
 func (r *run) logEnd(ctx context.Context) {
 	event := zerolog.Ctx(ctx).Info().Str("status", string(r.task.Status))
-	if w, ok := r.workspace(); ok {
+	if w, ok := r.sites.Workspace(); ok {
 		event.Str("workspace", w.Dir())
 	}
 	event.Msg("task ended")
 }
-
-// github returns the client for a target that has a GitHub side.
-func (r *Runner) github(target *task.Target) *github.Repo { return r.opts.GitHub.Repo(target.GitHub) }

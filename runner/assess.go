@@ -52,7 +52,7 @@ func (r *run) enterPass(ctx context.Context) error {
 
 	before := t.Passes
 	before.Key = "review/" + xid.New().String()
-	r.dropWorkspace()
+	r.sites.DropWorkspace()
 	t.Turn.Answer = ""
 	r.stage(func(tx store.Tx) error {
 		return tx.UpdateLedger(ctx, target.GitHub.ID, target.Pull.Number, func(ledger *review.Ledger) {

@@ -10,22 +10,23 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/attachment"
 	"github.com/moltenhub-app/moltenhub/runner/prompt"
 	"github.com/moltenhub-app/moltenhub/runner/report"
+	"github.com/moltenhub-app/moltenhub/runner/site"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 )
 
 // attachBrief stores the images of the task's orders, its subjects and their
 // comments. Where there are too many, they count in that order.
-func (r *run) attachBrief(ctx context.Context, brief prompt.Context) error {
+func (r *run) attachBrief(ctx context.Context, told prompt.Context) error {
 	r.task.Attachments = nil
 	var texts []string
-	for _, subject := range brief.Subjects {
+	for _, subject := range told.Subjects {
 		texts = append(texts, subject.Body)
 	}
-	for _, comment := range slices.Backward(brief.Comments) {
+	for _, comment := range slices.Backward(told.Comments) {
 		texts = append(texts, comment.Body)
 	}
-	return r.attach(ctx, r.task.Orders, brief.Subjects, texts)
+	return r.attach(ctx, r.task.Orders, told.Subjects, texts)
 }
 
 // attachOrders adds the images of orders that are about to be put to the agent.
@@ -94,7 +95,7 @@ func skippedNote(attachments []task.Attachment, orders int) string {
 
 // illustrate gives a job the images that its conversation has not seen, and
 // tells it what it lacks.
-func (r *run) illustrate(ctx context.Context, s site, job agent.Job) (agent.Job, error) {
+func (r *run) illustrate(ctx context.Context, s site.Site, job agent.Job) (agent.Job, error) {
 	t, since := r.task, 0
 	if job.Resume.ID != "" && t.Turn.Purpose.Edits() && t.Author.Briefed {
 		if since = t.Heard; t.Turn.Purpose != task.Implement {
@@ -117,7 +118,7 @@ func (r *run) illustrate(ctx context.Context, s site, job agent.Job) (agent.Job,
 		job.Images, pictures = append(job.Images, path), append(pictures, prompt.Picture{Path: path, Name: a.Name})
 	}
 	notes := []string{skippedNote(t.Attachments, since)}
-	for _, tree := range s.trees {
+	for _, tree := range s.Trees {
 		notes = append(notes, tree.Notes()...)
 	}
 	job.Prompt += prompt.Assets(pictures, slices.DeleteFunc(notes, func(note string) bool { return note == "" }))

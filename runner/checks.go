@@ -6,8 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rs/zerolog"
+
 	"github.com/moltenhub-app/moltenhub/runner/checks"
 	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/runner/fan"
 	"github.com/moltenhub-app/moltenhub/runner/github"
 	"github.com/moltenhub-app/moltenhub/runner/report"
 	"github.com/moltenhub-app/moltenhub/runner/store"
@@ -85,7 +88,7 @@ func (r *run) watchChecks(ctx context.Context) (task.Move, error) {
 // look brings a target up to date with its pull request and its checks.
 func (r *run) look(ctx context.Context, target *task.Target) (pull github.Pull, err error) {
 	var verdict checks.Verdict
-	work := together(ctx)
+	work := fan.Out(ctx)
 	work.Go(func(ctx context.Context) (err error) {
 		pull, err = r.github(target).Pull(ctx, target.Pull.Number)
 		return err
@@ -128,7 +131,7 @@ func (r *run) verdict(ctx context.Context, target *task.Target) (checks.Verdict,
 		policy              = checks.Policy{Ignore: limits.Ignore, Grace: limits.Grace, Timeout: limits.Timeout, OwnName: report.CheckName}
 		snapshot            checks.Snapshot
 	)
-	work := together(ctx)
+	work := fan.Out(ctx)
 	work.Go(func(ctx context.Context) (err error) {
 		snapshot, err = repo.Checks(ctx, target.Head)
 		return err
@@ -178,4 +181,17 @@ func (r *run) conclude() (task.Move, error) {
 		return task.Go(task.StepMerge), nil
 	}
 	return task.Finish(task.Published, ""), nil
+}
+
+// nextLook returns when to look again if no event comes.
+func (r *run) nextLook(ctx context.Context, since, deadline time.Time) time.Time {
+	waiting, err := r.store.Waiting(ctx)
+	if err != nil && ctx.Err() == nil {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("the next look is paced as if no other task waited")
+	}
+	at := time.Now().Add(checks.Pause(r.opts.Poll, time.Since(since), waiting))
+	if !deadline.IsZero() && deadline.Before(at) {
+		return deadline
+	}
+	return at
 }

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/moltenhub-app/moltenhub/runner/fan"
 	"github.com/moltenhub-app/moltenhub/runner/github"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 )
@@ -70,7 +71,7 @@ func (r *run) clear(ctx context.Context, target *task.Target) (clearance, error)
 }
 
 func (r *Runner) askClearance(ctx context.Context, to route) (c clearance, err error) {
-	repo, work := r.opts.GitHub.Repo(to.repo), together(ctx)
+	repo, work := r.opts.GitHub.Repo(to.repo), fan.Out(ctx)
 	work.Go(func(ctx context.Context) (err error) {
 		c.branch, err = repo.Branch(ctx, to.branch)
 		return err

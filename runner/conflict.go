@@ -10,6 +10,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/github"
 	"github.com/moltenhub-app/moltenhub/runner/markdown"
 	"github.com/moltenhub-app/moltenhub/runner/prompt"
+	"github.com/moltenhub-app/moltenhub/runner/site"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 )
 
@@ -85,7 +86,7 @@ func (r *run) mergeBase(ctx context.Context, n int, onlyConflicts bool) (bool, e
 		return false, err
 	}
 	r.setWork(ctx, n, merged, conflicts)
-	r.dropWorkspace()
+	r.sites.DropWorkspace()
 	r.task.Warn(fmt.Sprintf("The pull request conflicted with %s, which called for a merge.", markdown.Code(target.Base)))
 	return len(conflicts) > 0, nil
 }
@@ -94,7 +95,7 @@ func (r *run) mergeBase(ctx context.Context, n int, onlyConflicts bool) (bool, e
 func conflictedFiles(t *task.Task, n int) []string {
 	var files []string
 	for _, file := range t.Targets[n].Work.Conflicts {
-		files = append(files, path.Join(treePath(t, n), file))
+		files = append(files, path.Join(site.TreePath(t, n), file))
 	}
 	return files
 }

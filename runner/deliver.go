@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/runner/fan"
 	"github.com/moltenhub-app/moltenhub/runner/github"
 	"github.com/moltenhub-app/moltenhub/runner/limits"
 	"github.com/moltenhub-app/moltenhub/runner/markdown"
@@ -38,7 +39,7 @@ func (r *run) deliver(ctx context.Context, target *task.Target, p parcel) (sha s
 		m       = r.mirror(target)
 		cleared clearance
 	)
-	work := together(ctx)
+	work := fan.Out(ctx)
 	work.Go(func(ctx context.Context) error {
 		author, err := r.identity(ctx, target)
 		if err == nil {
@@ -55,7 +56,7 @@ func (r *run) deliver(ctx context.Context, target *task.Target, p parcel) (sha s
 	}
 	if target.OnGitHub() {
 		// The token is asked for just before it is sent, which is when the lease must hold.
-		m = r.mirrorOf(target.GitHub, func(ctx context.Context, _ bool) (string, error) { return cleared.token, r.lease.Check(ctx) })
+		m = r.host.MirrorOf(target.GitHub, func(ctx context.Context, _ bool) (string, error) { return cleared.token, r.lease.Check(ctx) })
 	}
 	if r.firstPull = (route{}); cleared.unused {
 		r.firstPull = routeOf(target)

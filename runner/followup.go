@@ -2,11 +2,10 @@ package runner
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/moltenhub-app/moltenhub/runner/checks"
-	"github.com/moltenhub-app/moltenhub/runner/github"
+	"github.com/moltenhub-app/moltenhub/runner/fan"
 	"github.com/moltenhub-app/moltenhub/runner/prompt"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
@@ -34,7 +33,7 @@ func (r *run) catchUp(ctx context.Context) error {
 		}
 		if head != target.Head {
 			target.MoveTo(head, time.Now())
-			r.dropWorkspace()
+			r.sites.DropWorkspace()
 		}
 	}
 	return nil
@@ -47,9 +46,9 @@ func (r *run) instruct(ctx context.Context) (task.Move, error) {
 		orders   []prompt.Order
 		failures []checks.Evidence
 	)
-	work := together(ctx)
+	work := fan.Out(ctx)
 	work.Go(func(ctx context.Context) (err error) {
-		orders, err = r.withRemarks(ctx, t.Unheard())
+		orders, err = r.reader.WithRemarks(ctx, t.Unheard())
 		return err
 	})
 	target := t.Primary()
@@ -108,39 +107,4 @@ func (r *run) setTurn(ctx context.Context, purpose task.Purpose, text string) ta
 	r.task.Turn = task.Turn{Purpose: purpose}
 	r.put(ctx, store.Prompt, []byte(text))
 	return task.Go(task.StepAgent)
-}
-
-// withRemarks adds to each order the inline comments of its review, or the
-// earlier comments of its thread.
-func (r *run) withRemarks(ctx context.Context, orders []task.Order) ([]prompt.Order, error) {
-	full := make([]prompt.Order, len(orders))
-	for i, order := range orders {
-		full[i].Order = order
-		if order.ReviewID == 0 && order.Place.Thread == 0 {
-			continue
-		}
-		repo := r.github(r.task.Primary())
-		comments, err := repo.ReviewComments(ctx, order.Place.Number)
-		if err != nil {
-			return nil, err
-		}
-		me, err := r.opts.GitHub.Identity(ctx)
-		if err != nil {
-			return nil, err
-		}
-		comments = slices.DeleteFunc(comments, func(c github.Comment) bool {
-			if order.Place.Thread != 0 {
-				return c.ID != order.Place.Thread && c.Thread != order.Place.Thread
-			}
-			return c.ReviewID != order.ReviewID
-		})
-		if full[i].Remarks, _, err = r.admissible(ctx, repo, comments, order); err != nil {
-			return nil, err
-		}
-		// A thread that the App began is one of its findings, which "fix this" refers to.
-		if len(comments) > 0 && comments[0].ID == order.Place.Thread && comments[0].Author == me.Login {
-			full[i].Remarks = slices.Insert(full[i].Remarks, 0, prompt.Comment{Author: "The reviewer", Body: comments[0].Body})
-		}
-	}
-	return full, nil
 }

@@ -25,7 +25,7 @@ func (r *run) guard(ctx context.Context) (task.Move, error) {
 		if !target.HasWork() {
 			continue
 		}
-		change, err := r.change(ctx, n)
+		change, err := r.sites.Work(ctx, n)
 		if err != nil {
 			return task.Move{}, err
 		}

@@ -5,14 +5,14 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/moltenhub-app/moltenhub/runner/brief"
 	"github.com/moltenhub-app/moltenhub/runner/checks"
+	"github.com/moltenhub-app/moltenhub/runner/desk"
 	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/prompt"
 	"github.com/moltenhub-app/moltenhub/runner/report"
-	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 	"github.com/moltenhub-app/moltenhub/runner/workspace/mirror"
 )
@@ -27,7 +27,7 @@ func (r *run) holds(target *task.Target) bool {
 // findOutsider notes someone without write access whose words reach the agent.
 // What an earlier task read counts too: it lives on in the branch and in the
 // conversation.
-func (r *run) findOutsider(ctx context.Context, brief prompt.Context, earlier []*task.Task) error {
+func (r *run) findOutsider(ctx context.Context, told prompt.Context, earlier []*task.Task) error {
 	t := r.task
 	for _, other := range earlier {
 		t.Outsider = cmp.Or(t.Outsider, other.Outsider)
@@ -38,7 +38,7 @@ func (r *run) findOutsider(ctx context.Context, brief prompt.Context, earlier []
 	if err := r.inheritHolds(ctx); err != nil {
 		return err
 	}
-	if t.Outsider != "" || len(brief.Subjects) == 0 || !slices.ContainsFunc(t.Targets, isPublic) {
+	if t.Outsider != "" || len(told.Subjects) == 0 || !slices.ContainsFunc(t.Targets, isPublic) {
 		return nil
 	}
 	me, err := r.opts.GitHub.Identity(ctx)
@@ -46,14 +46,14 @@ func (r *run) findOutsider(ctx context.Context, brief prompt.Context, earlier []
 		return err
 	}
 	var authors []string
-	for _, subject := range brief.Subjects {
+	for _, subject := range told.Subjects {
 		authors = append(authors, cmp.Or(subject.Author, "ghost")) // GitHub's name for a deleted account
 	}
-	for _, comment := range brief.Comments {
+	for _, comment := range told.Comments {
 		authors = append(authors, comment.Author)
 	}
 	authors = slices.DeleteFunc(authors, func(login string) bool { return login == me.Login || login == t.Requester() })
-	writer, err := writers(ctx, r.github(t.Primary()), authors)
+	writer, err := brief.Writers(ctx, r.github(t.Primary()), authors)
 	if i := slices.IndexFunc(authors, func(login string) bool { return !writer[login] }); err == nil && i >= 0 {
 		t.Outsider = authors[i]
 	}
@@ -67,7 +67,7 @@ func (r *run) inheritHolds(ctx context.Context) error {
 		if !isPublic(target) || target.Head == "" || target.Head == target.Trusted {
 			continue
 		}
-		others, err := r.store.Tasks(ctx, task.Selector{Repo: target.GitHub.ID, Head: target.Head, Kind: task.Change}, recentTasks)
+		others, err := r.store.Tasks(ctx, task.Selector{Repo: target.GitHub.ID, Head: target.Head, Kind: task.Change}, desk.Recent)
 		if err != nil {
 			return err
 		}
@@ -87,38 +87,6 @@ func (r *run) mergeMessage(target *task.Target) string {
 		return ""
 	}
 	return "See " + target.Pull.URL
-}
-
-// Release lets CI run on a held commit of the matching task. The order's text is
-// the commit that its giver has read, or the start of it; no other is released.
-func (r *Runner) Release(ctx context.Context, sel task.Selector, order task.Order) (task.Receipt, error) {
-	sel.Kind, sel.Active = task.Change, true
-	return r.once(ctx, order, func(tx store.Tx) (task.Receipt, error) {
-		tasks, err := tx.Tasks(ctx, sel, 1)
-		if err != nil {
-			return task.Receipt{}, err
-		}
-		for _, t := range tasks {
-			for _, target := range t.Targets {
-				if target.GitHub.ID != sel.Repo || !target.Held() {
-					continue
-				}
-				if t.Step != task.StepChecks {
-					return task.Receipt{}, failure.New(failure.User, "The agent is at work again, so nothing was released.", "Wait until the task asks for a release.")
-				}
-				if order.Text == "" || !strings.HasPrefix(target.Head, strings.ToLower(order.Text)) {
-					return task.Receipt{}, failure.New(failure.User, "That does not name the commit that is held now, so nothing was released.",
-						"Read the diff as it stands, then comment "+report.ReleaseCommand(target.Head)+".")
-				}
-				target.Hold.ReleasedBy = order.Requester
-				if err := r.restart(ctx, tx, t); err != nil {
-					return task.Receipt{}, err
-				}
-				return task.Receipt{TaskID: t.ID}, tx.AddRetry(ctx, t.ID, order.Key)
-			}
-		}
-		return task.Receipt{}, failure.New(failure.User, "No task here is waiting for a release.", "If the task has ended, use `/agent retry` first.")
-	})
 }
 
 // watchOnceReleased waits for a writer while CI is held, since the silence of

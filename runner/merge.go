@@ -5,8 +5,10 @@ import (
 	"errors"
 	"time"
 
+	"github.com/moltenhub-app/moltenhub/runner/brief"
 	"github.com/moltenhub-app/moltenhub/runner/checks"
 	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/runner/fan"
 	"github.com/moltenhub-app/moltenhub/runner/github"
 	"github.com/moltenhub-app/moltenhub/runner/review"
 	"github.com/moltenhub-app/moltenhub/runner/settings"
@@ -82,7 +84,7 @@ func (r *run) mergeFacts(ctx context.Context, target *task.Target) (review.Merge
 	)
 	// Read here, since look changes the target.
 	repo, where, number, board := r.github(target), target.GitHub, target.Pull.Number, r.board()
-	work := together(ctx)
+	work := fan.Out(ctx)
 	work.Go(func(ctx context.Context) (err error) {
 		pull, err = r.look(ctx, target)
 		return err
@@ -127,7 +129,7 @@ func readVotes(ctx context.Context, repo *github.Repo, number int) ([]review.Vot
 			people = append(people, one.Author)
 		}
 	}
-	writer, err := writers(ctx, repo, people)
+	writer, err := brief.Writers(ctx, repo, people)
 	votes := make([]review.Vote, len(reviews))
 	for i, one := range reviews {
 		votes[i] = review.Vote{Author: one.Author, Bot: one.Bot, Writer: writer[one.Author], State: one.State, Commit: one.Commit, At: one.At}

@@ -7,16 +7,10 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/moltenhub-app/moltenhub/runner/failure"
-	"github.com/moltenhub-app/moltenhub/runner/spend"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
-	"github.com/moltenhub-app/moltenhub/runner/transcript"
 	"github.com/moltenhub-app/moltenhub/sandbox/gateway"
 )
-
-func (r *run) transcript(ctx context.Context) *transcript.Writer {
-	return transcript.Open(ctx, transcript.Options{Store: r.store, TaskID: r.task.ID, Redact: r.opts.Secrets.Redact, Limit: uint64(r.opts.Limits.LogSize)})
-}
 
 // meter holds a turn's model calls to the budgets and enters them in the usage
 // ledger. It asks the ledger before each call, since other tasks and nodes
@@ -68,24 +62,3 @@ func (r *run) admit(ctx context.Context) error {
 		return err
 	})
 }
-
-// RequireTeam refuses a person whom the operator's teams keep from giving a task orders.
-func (r *Runner) RequireTeam(ctx context.Context, t *task.Task, login string) error {
-	if len(r.opts.Limits.Teams) == 0 {
-		return nil
-	}
-	for _, target := range t.Targets {
-		if err := r.github(target).RequireTeam(ctx, r.opts.Limits.Teams, login); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// withinSize returns a context that ends when a site outgrows the cap.
-func (r *run) withinSize(ctx context.Context, s site) (_ context.Context, stop func()) {
-	return s.Within(ctx, int64(r.opts.Limits.WorkspaceSize), r.opts.Limits.WorkspaceTooLarge())
-}
-
-// Ledger returns the usage ledger, with the operator's prices.
-func (r *Runner) Ledger() *spend.Ledger { return spend.New(r.store, r.opts.Prices) }

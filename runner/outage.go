@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/moltenhub-app/moltenhub/runner/database"
+	"github.com/moltenhub-app/moltenhub/runner/desk"
 	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/github/transport"
 	"github.com/moltenhub-app/moltenhub/runner/queue"
@@ -72,7 +73,7 @@ func (r *run) diagnose(err error) *failure.Error {
 
 // report is the worker that brings GitHub's view of a task up to date.
 func (r *Runner) report(ctx context.Context, lease *queue.Lease) (queue.Next, error) {
-	id := lease.Key[len(reportKey):]
+	id := lease.Key[len(desk.ReportKey):]
 	again, err := r.reporter.Report(transport.Fenced(ctx, lease.Check), id, lease)
 	if err == nil {
 		return queue.Next{At: again}, nil
@@ -85,7 +86,7 @@ func (r *Runner) report(ctx context.Context, lease *queue.Lease) (queue.Next, er
 			if err := status.Doubt(ctx, tx, id); err != nil {
 				return err
 			}
-			return r.queue.WakeAt(ctx, tx.DB, reportLane, lease.Key, time.Now().Add(landingTime))
+			return r.AnnounceAt(ctx, tx, id, time.Now().Add(landingTime))
 		}))
 	}
 	return queue.Next{}, err

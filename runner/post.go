@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/runner/fan"
 	"github.com/moltenhub-app/moltenhub/runner/findings"
 	"github.com/moltenhub-app/moltenhub/runner/review"
 	"github.com/moltenhub-app/moltenhub/runner/task"
@@ -18,7 +19,7 @@ func (r *run) postReview(ctx context.Context) (task.Move, error) {
 		return task.Finish(task.Reviewed, "The review was not posted."), nil
 	}
 	var landing findings.Landing
-	work := together(ctx)
+	work := fan.Out(ctx)
 	work.Go(func(ctx context.Context) (err error) {
 		landing.Head, landing.Rewritten, err = r.headSince(ctx, target, t.Passes.Reviewed)
 		return err

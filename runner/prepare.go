@@ -1,22 +1,23 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"time"
+	"slices"
 
-	"github.com/sourcegraph/conc/pool"
-
+	"github.com/moltenhub-app/moltenhub/runner/brief"
+	"github.com/moltenhub-app/moltenhub/runner/desk"
 	"github.com/moltenhub-app/moltenhub/runner/failure"
-	"github.com/moltenhub-app/moltenhub/runner/github"
+	"github.com/moltenhub-app/moltenhub/runner/fan"
 	"github.com/moltenhub-app/moltenhub/runner/markdown"
 	"github.com/moltenhub-app/moltenhub/runner/prompt"
 	"github.com/moltenhub-app/moltenhub/runner/settings"
+	"github.com/moltenhub-app/moltenhub/runner/site"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
+	"github.com/moltenhub-app/moltenhub/runner/tiers"
+	"github.com/moltenhub-app/moltenhub/sandbox"
 )
 
 // prepare finds out where each target stands and writes down all that the
@@ -26,20 +27,20 @@ func (r *run) prepare(ctx context.Context) (task.Move, error) {
 	if err := r.enclose(ctx); err != nil {
 		return task.Move{}, err
 	}
-	earlier, err := earlierTasks(ctx, r.store.Reader, t)
+	earlier, err := desk.Earlier(ctx, r.store.Reader, t)
 	if err != nil {
 		return task.Move{}, err
 	}
 	var (
 		guides = make([]prompt.Guide, len(t.Targets))
 		named  = make([]string, len(t.Targets))
-		brief  prompt.Context
+		told   prompt.Context
 	)
 	// The brief is gathered from a copy, since locating changes the targets.
 	primary := *t.Primary()
-	work := together(ctx)
+	work := fan.Out(ctx)
 	work.Go(func(ctx context.Context) (err error) {
-		brief, err = r.gather(ctx, &primary, earlier)
+		told, err = r.reader.Gather(ctx, &primary, earlier)
 		return err
 	})
 	for n, target := range t.Targets {
@@ -55,19 +56,19 @@ func (r *run) prepare(ctx context.Context) (task.Move, error) {
 	if err := r.enclose(ctx); err != nil { // only now is a fork known
 		return task.Move{}, err
 	}
-	if err := r.findOutsider(ctx, brief, earlier); err != nil {
+	if err := r.findOutsider(ctx, told, earlier); err != nil {
 		return task.Move{}, err
 	}
 	for n, target := range t.Targets {
 		if named[n] != target.BaseBranch {
 			t.Warn(fmt.Sprintf("%s has no branch %s, so the work starts from %s.", markdown.Code(target.Name()), markdown.Code(named[n]), markdown.Code(target.Base)))
 		}
-		brief.Checkouts = append(brief.Checkouts, prompt.Checkout{Path: treePath(t, n), Name: target.Name(), Subdir: target.Subdir})
+		told.Checkouts = append(told.Checkouts, prompt.Checkout{Path: site.TreePath(t, n), Name: target.Name(), Subdir: target.Subdir})
 	}
-	if err := r.attachBrief(ctx, brief); err != nil {
+	if err := r.attachBrief(ctx, told); err != nil {
 		return task.Move{}, err
 	}
-	r.put(ctx, store.Brief, []byte(prompt.Brief(brief)))
+	r.put(ctx, store.Brief, []byte(prompt.Brief(told)))
 	r.put(ctx, store.Instructions, []byte(prompt.Instructions(guides)+prompt.Style(t.Primary().Settings.Agent.ResponseMode)))
 
 	switch t.Kind {
@@ -81,186 +82,69 @@ func (r *run) prepare(ctx context.Context) (task.Move, error) {
 	return r.instruct(ctx)
 }
 
-// together returns a pool for calls that can overlap. The first error ends the others.
-func together(ctx context.Context) *pool.ContextPool {
-	return pool.New().WithContext(ctx).WithCancelOnError().WithFirstError()
-}
-
-// locate finds out where a target stands.
-func (r *run) locate(ctx context.Context, target *task.Target) error {
-	defaultBranch := target.GitHub.DefaultBranch
-	if !target.OnGitHub() {
-		named, err := r.mirror(target).DefaultBranch(ctx)
-		if err != nil {
-			return err
-		}
-		if defaultBranch = cmp.Or(named, target.BaseBranch); defaultBranch == "" {
-			return failure.New(failure.User, "The repository's HEAD names no branch.", "Name one in `baseBranch`.")
-		}
+// enclose chooses the task's boundary from what is known of its targets, and
+// refuses a task that cannot be done within it. Preparing calls it before
+// anything is fetched, and again once it knows whose code that is.
+func (r *run) enclose(ctx context.Context) (err error) {
+	t := r.task
+	code := make([]tiers.Code, len(t.Targets))
+	for n, target := range t.Targets {
+		code[n] = tiers.Code{Repository: target.Name(), Fork: target.Pull.Fork}
 	}
-	if err := r.settleBase(ctx, target, defaultBranch); err != nil {
-		return err
+	t.Boundary = r.opts.Tiers.Choose(code...)
+	if r.task.Sandboxed() && t.Kind == task.Change {
+		return failure.New(failure.User, "This task runs in tier 1, where the agent has no checkout and so cannot change anything.",
+			"Use `/agent ask`, `plan` or `review`, or ask the operator for tier 2 (`sandbox.tier` or `sandbox.repositories`).")
 	}
-	return r.position(ctx, target, defaultBranch)
-}
-
-// position fetches a target and decides its settings, base, head and branch.
-func (r *run) position(ctx context.Context, target *task.Target, defaultBranch string) error {
-	var (
-		pull     github.Pull
-		branch   string
-		trusted  string
-		resolved settings.Settings
-	)
-	work := together(ctx)
-	work.Go(func(ctx context.Context) (err error) {
-		if trusted, err = r.tip(ctx, target, defaultBranch); err == nil && !target.OnGitHub() {
-			resolved, err = r.settingsAt(ctx, target, trusted)
-		}
-		return err
-	})
-	if target.OnGitHub() {
-		work.Go(func(ctx context.Context) (err error) {
-			resolved, err = r.Settings(ctx, target.GitHub)
-			return err
-		})
-		work.Go(func(ctx context.Context) error { return r.checkAccess(ctx, target) })
-	}
-	work.Go(func(ctx context.Context) (err error) {
-		if target.HasPull() {
-			if pull, err = r.github(target).Pull(ctx, target.Pull.Number); err != nil || pull.Open || r.task.Subject.IsPull {
-				return err
-			}
-			pull = github.Pull{} // the issue's last pull request was closed unnoticed
-		}
-		if r.task.Kind == task.Change && !target.Reuses() {
-			branch, err = r.freeBranch(ctx, target, "")
-		}
-		return err
-	})
-	if err := work.Wait(); err != nil {
-		return err
-	}
-
-	target.Trusted, target.Settings = trusted, r.task.Settings(resolved)
-	if err := r.opts.Ceilings.Check(target.Settings); err != nil {
-		return failure.Wrap(err, failure.User, fmt.Sprintf("The task asks for too much: %v.", err), "Leave that choice out.")
-	}
-	head, err := trusted, error(nil)
-	switch {
-	case pull.Number != 0:
-		head, err = r.adopt(ctx, target, pull)
-	case target.Reuses():
-		target.Pull, target.Branch, target.Pushes = task.Pull{}, target.BaseBranch, 0
-		if target.Base = cmp.Or(resolved.PullRequest.BaseBranch, defaultBranch); target.Base == target.Branch {
-			target.Base = defaultBranch
-		}
-		head, err = r.tip(ctx, target, target.Branch)
-	default:
-		target.Pull, target.Branch, target.Pushes = task.Pull{}, branch, 0
-		if target.Base = cmp.Or(target.BaseBranch, resolved.PullRequest.BaseBranch, defaultBranch); target.Base != defaultBranch {
-			head, err = r.tip(ctx, target, target.Base)
-		}
-	}
-	if err != nil {
-		return err
-	}
-	target.MoveTo(head, time.Now())
-	return r.checkSubdir(ctx, target)
-}
-
-// adopt makes an existing pull request the target's, and returns its head.
-func (r *run) adopt(ctx context.Context, target *task.Target, pull github.Pull) (head string, err error) {
-	if !pull.Open && r.task.Kind != task.Ask && r.task.Kind != task.Plan {
-		return "", failure.New(failure.User, "The pull request is closed.", "Reopen it, or ask on an issue for a new one.")
-	}
-	me, err := r.opts.GitHub.Identity(ctx)
-	if err != nil {
-		return "", err
-	}
-	target.Pull = task.Pull{Number: pull.Number, URL: pull.URL, Own: pull.Author == me.Login, Fork: pull.Fork}
-	target.Base, target.Branch = pull.BaseRef, ""
-	// A fork's branch name means nothing here: its "main" is not the base's.
-	if r.task.Kind == task.Change && !pull.Fork && pull.HeadRef != target.GitHub.DefaultBranch {
-		branch, err := r.github(target).Branch(ctx, pull.HeadRef)
-		if err != nil {
-			return "", err
-		}
-		if !branch.Protected {
-			target.Branch = pull.HeadRef
-		}
-	}
-	return r.pullHead(ctx, target)
-}
-
-// pullHead fetches the head of a target's pull request. The branch itself is
-// read where possible, since GitHub moves the pull request's ref a little later.
-func (r *run) pullHead(ctx context.Context, target *task.Target) (string, error) {
-	if target.Branch != "" {
-		return r.tip(ctx, target, target.Branch)
-	}
-	ref := fmt.Sprintf("refs/pull/%d/head", target.Pull.Number)
-	shas, err := r.mirror(target).Fetch(ctx, ref)
-	if err == nil && shas[ref] == "" {
-		err = failure.New(failure.Transient, "GitHub does not offer the pull request's commits yet.", "Use `/agent retry`.")
-	}
-	return shas[ref], err
-}
-
-// tip fetches a branch and returns its commit.
-func (r *run) tip(ctx context.Context, target *task.Target, branch string) (string, error) {
-	ref := "refs/heads/" + branch
-	shas, err := r.mirror(target).Fetch(ctx, ref)
-	if err == nil && shas[ref] == "" {
-		err = failure.New(failure.User, fmt.Sprintf("%s has no branch %s.", markdown.Code(target.Name()), markdown.Code(branch)),
-			"Push a commit to that branch or name another, then try again.")
-	}
-	return shas[ref], err
-}
-
-// freeBranch returns the first of the task's branch names, after the one
-// given, that no pull request has ever used. One that merely exists is found
-// out by the push.
-func (r *run) freeBranch(ctx context.Context, target *task.Target, after string) (string, error) {
-	const choices = 100
-	for n := 1; n <= choices; n++ {
-		name := r.task.BranchName(n)
-		if after != "" {
-			if name == after {
-				after = ""
-			}
-			continue
-		}
-		if name == target.GitHub.DefaultBranch || name == target.BaseBranch {
-			continue
-		}
-		if !target.OnGitHub() {
-			return name, nil
-		}
-		if pulls, err := r.github(target).PullsFrom(ctx, name); err != nil || len(pulls) == 0 {
-			return name, err
-		}
-	}
-	return "", failure.New(failure.User, fmt.Sprintf("%d branches are already named like %s.", choices, markdown.Code(r.task.BranchName(1))),
-		"Delete old branches, or change the title.")
-}
-
-// settingsAt reads the settings of a repository that has no GitHub side.
-func (r *run) settingsAt(ctx context.Context, target *task.Target, commit string) (settings.Settings, error) {
-	data, err := r.mirror(target).ReadFile(ctx, commit, settings.Path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return settings.Settings{}, err
-	}
-	return settings.Resolve(r.opts.Defaults, r.opts.Ceilings, settings.File{Name: settings.Path, Data: data})
-}
-
-func (r *run) checkSubdir(ctx context.Context, target *task.Target) error {
-	if target.Subdir == "" {
-		return nil
-	}
-	ok, err := r.mirror(target).IsDir(ctx, target.Head, target.Subdir)
-	if err == nil && !ok {
-		err = failure.New(failure.User, fmt.Sprintf("%s is not a directory on %s.", markdown.Code(target.Subdir), markdown.Code(target.Base)), "Correct `targetSubdir`.")
+	t.Boundary.Unenforced, err = r.opts.Sandbox.Unenforced(ctx)
+	if unavailable, ok := errors.AsType[*sandbox.UnavailableError](err); ok {
+		return failure.Wrap(err, failure.Infrastructure, "The sandbox could not start.", "Ask the operator to fix the host. "+unavailable.Remedy)
 	}
 	return err
+}
+
+// survey locates the nth target and reads its guide. Tier 1 reads no file, and
+// fetches only for a review, whose diff is made in the mirror.
+func (r *run) survey(ctx context.Context, n int) (_ prompt.Guide, err error) {
+	target := r.task.Targets[n]
+	switch {
+	case !r.task.Sandboxed() || r.task.Kind == task.Review:
+		err = r.locate(ctx, target)
+	case target.OnGitHub():
+		target.Settings, err = r.Settings(ctx, target.GitHub)
+	default:
+		target.Settings, err = settings.Resolve(r.opts.Defaults, r.opts.Ceilings)
+	}
+	if err != nil || r.task.Sandboxed() {
+		return prompt.Guide{Path: site.TreePath(r.task, n), Extra: target.Settings.Agent.Instructions}, err
+	}
+	return brief.Guide(ctx, r.mirror(target), target, site.TreePath(r.task, n))
+}
+
+// inherit takes over the conversation of the task that this one continues:
+// one on the same pull request, or one that stopped to ask a question. The
+// edits that the latter had made so far come along.
+func (r *run) inherit(ctx context.Context, earlier []*task.Task) error {
+	i := slices.IndexFunc(earlier, func(t *task.Task) bool { return t.Kind == task.Change && t.Author.Conversation != "" })
+	if i < 0 {
+		return nil
+	}
+	last, target := earlier[i], r.task.Primary()
+	was := last.Primary()
+	asked := last.Ending == task.Asked
+	if len(last.Targets) > 1 || was.Pull.Number != target.Pull.Number || !asked && (!target.HasPull() || was.HasWork()) {
+		return nil
+	}
+	for _, name := range []store.Artifact{store.Conversation, store.Pack(0)} {
+		data, err := r.store.Artifact(ctx, last.ID, name)
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return err
+		}
+		r.put(ctx, name, data)
+	}
+	r.task.Author = task.Author{Conversation: last.Author.Conversation}
+	if was.HasWork() {
+		target.Head, target.Work, r.task.Result = was.Head, was.Work, last.Result
+	}
+	return nil
 }

@@ -60,7 +60,7 @@ func (r *run) publish(ctx context.Context) (task.Move, error) {
 			return task.Move{}, err
 		}
 	}
-	r.dropWorkspace()
+	r.sites.DropWorkspace()
 	if t.FailsProof() {
 		return task.Move{}, r.giveUp(ctx)
 	}
@@ -74,7 +74,7 @@ func (r *run) publish(ctx context.Context) (task.Move, error) {
 // it was expected, the work or the branch name is changed for another try.
 func (r *run) push(ctx context.Context, n int) error {
 	target, m := r.task.Targets[n], r.mirror(r.task.Targets[n])
-	change, err := r.change(ctx, n)
+	change, err := r.sites.Work(ctx, n)
 	if err != nil {
 		return err
 	}
@@ -119,7 +119,7 @@ func (r *run) push(ctx context.Context, n int) error {
 	}
 	target.MoveTo(theirs, time.Now())
 	r.setWork(ctx, n, rebased, conflicts)
-	r.dropWorkspace()
+	r.sites.DropWorkspace()
 	return r.checkpoint(ctx)
 }
 
@@ -157,7 +157,7 @@ func (r *run) openPull(ctx context.Context, target *task.Target) error {
 // offer ends a task that may not push, with its work as a patch.
 func (r *run) offer(ctx context.Context) (task.Move, error) {
 	target := r.task.Primary()
-	change, err := r.change(ctx, 0)
+	change, err := r.sites.Work(ctx, 0)
 	if err != nil {
 		return task.Move{}, err
 	}
@@ -179,4 +179,38 @@ func (r *run) offer(ctx context.Context) (task.Move, error) {
 		target.Patch = report.Patch(patch.String())
 	}
 	return task.Finish(task.Offered, ""), nil
+}
+
+// maxDiff is how much of a commit's diff is kept for the dashboard.
+const maxDiff = 512 << 10
+
+// keepDiff stages what the nth target's work changes, now that it is pushed as
+// sha. The mirror cannot be asked later: it belongs to one node, and is pruned.
+// A merge is passed over, since nearly all of its diff is other people's.
+func (r *run) keepDiff(ctx context.Context, n int, sha string) {
+	target := r.task.Targets[n]
+	if len(target.Work.Parents) != 1 {
+		return
+	}
+	var patch head
+	if err := r.mirror(target).Diff(ctx, target.Work.Parents[0], target.Work.Tree, &patch); err != nil {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("the dashboard will lack this commit's diff")
+		return
+	}
+	redact := r.opts.Secrets.Redact
+	diff := store.Diff{Target: n, SHA: sha, At: time.Now(), Title: redact(r.task.Result.Title), Patch: redact(string(patch.kept)), Cut: patch.cut}
+	ctx = context.WithoutCancel(ctx) // the commit has a context of its own
+	r.stage(func(tx store.Tx) error { return tx.AddDiff(ctx, r.task.ID, diff) })
+}
+
+// head keeps the first maxDiff bytes that are written to it.
+type head struct {
+	kept []byte
+	cut  bool
+}
+
+func (h *head) Write(p []byte) (int, error) {
+	room := min(len(p), maxDiff-len(h.kept))
+	h.kept, h.cut = append(h.kept, p[:room]...), h.cut || room < len(p)
+	return len(p), nil
 }

@@ -5,7 +5,9 @@ import (
 	"slices"
 
 	"github.com/moltenhub-app/moltenhub/runner/checks"
+	"github.com/moltenhub-app/moltenhub/runner/fan"
 	"github.com/moltenhub-app/moltenhub/runner/prompt"
+	"github.com/moltenhub-app/moltenhub/runner/site"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 )
@@ -41,7 +43,7 @@ func (r *run) repair(ctx context.Context) (task.Move, error) {
 // showNow has the next commit shown on GitHub at once, where a task that has
 // waited for long would otherwise seem to be waiting still.
 func (r *run) showNow(ctx context.Context) {
-	r.stage(func(tx store.Tx) error { return r.announce(ctx, tx, r.task) })
+	r.stage(func(tx store.Tx) error { return r.Announce(ctx, tx, r.task) })
 }
 
 func (r *run) repairChecks(ctx context.Context) (task.Move, error) {
@@ -67,7 +69,7 @@ func (r *run) repairChecks(ctx context.Context) (task.Move, error) {
 		}
 		if t := r.task; len(t.Targets) > 1 {
 			for i := range evidence {
-				evidence[i].Check.Name += " in " + treePath(t, slices.Index(t.Targets, target))
+				evidence[i].Check.Name += " in " + site.TreePath(t, slices.Index(t.Targets, target))
 			}
 		}
 		failures, red = append(failures, evidence...), append(red, target)
@@ -85,7 +87,7 @@ func (r *run) repairChecks(ctx context.Context) (task.Move, error) {
 func (r *run) evidence(ctx context.Context, target *task.Target, failed []checks.Check) ([]checks.Evidence, error) {
 	redact := r.opts.Secrets.Redact
 	all := make([]checks.Evidence, len(failed))
-	work := together(ctx)
+	work := fan.Out(ctx)
 	for i, check := range failed {
 		if all[i].Check = check; i >= maxEvidence {
 			continue

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/runner/fan"
 	"github.com/moltenhub-app/moltenhub/runner/findings"
 	"github.com/moltenhub-app/moltenhub/runner/markdown"
 	"github.com/moltenhub-app/moltenhub/runner/prompt"
@@ -60,7 +61,7 @@ func (r *run) setPass(ctx context.Context) (task.Move, error) {
 	}
 
 	var given scope
-	work := together(ctx)
+	work := fan.Out(ctx)
 	work.Go(func(ctx context.Context) (err error) {
 		given.Files, err = r.readChange(ctx, target, &pass)
 		return err
@@ -91,7 +92,7 @@ func (r *run) setPass(ctx context.Context) (task.Move, error) {
 	level := cmp.Or(settings.Level(t.Passes.Level), target.Settings.Review.Level)
 	t.Passes.Limit = max(1, min(level.Passes(), r.opts.Ceilings.ReviewLevel.Passes()))
 	t.Passes.Commit, t.Passes.Base, t.Passes.MergeBase = target.Head, target.Base, pass.MergeBase
-	r.dropWorkspace()
+	r.sites.DropWorkspace()
 	return r.setTurn(ctx, task.Inspect, prompt.Review(pass)), nil
 }
 
@@ -107,7 +108,7 @@ func (r *run) readPull(ctx context.Context, target *task.Target, pass *prompt.Pa
 	if err != nil {
 		return err
 	}
-	pass.Discussion, _, err = r.admissible(ctx, repo, comments, task.Order{Requester: r.task.Requester(), At: time.Now()})
+	pass.Discussion, _, err = r.reader.Admissible(ctx, repo, comments, task.Order{Requester: r.task.Requester(), At: time.Now()})
 	return err
 }
 
@@ -158,7 +159,7 @@ func (r *run) readChange(ctx context.Context, target *task.Target, pass *prompt.
 // diff streams the diff between two commits or trees to read.
 func (r *run) diff(ctx context.Context, target *task.Target, from, to string, read func(io.Reader) error) error {
 	out, in := io.Pipe()
-	work := together(ctx)
+	work := fan.Out(ctx)
 	work.Go(func(ctx context.Context) error {
 		err := r.mirror(target).Diff(ctx, from, to, in)
 		in.CloseWithError(err)

@@ -1,7 +1,7 @@
 // Package runner is the pipeline that takes a task from an order to its end.
 //
-// Front doors call Submit, Signal, Stop and Retry, which only change the
-// database and wake the task. A worker then advances it step by step, with a
+// Front doors use the runner's [desk.Desk], which only changes the
+// database and wakes the task. A worker then advances it step by step, with a
 // checkpoint after each, until it waits or ends. Each step has a file, and
 // package task draws the map. Any step may be cut off and run again, here or
 // on another node.
@@ -12,23 +12,29 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"time"
+
+	"github.com/rs/xid"
 
 	"github.com/moltenhub-app/moltenhub/runner/agent"
 	"github.com/moltenhub-app/moltenhub/runner/cache"
+	"github.com/moltenhub-app/moltenhub/runner/desk"
 	"github.com/moltenhub-app/moltenhub/runner/furnish"
 	"github.com/moltenhub-app/moltenhub/runner/github"
 	"github.com/moltenhub-app/moltenhub/runner/limits"
 	"github.com/moltenhub-app/moltenhub/runner/login"
-	"github.com/moltenhub-app/moltenhub/runner/queue"
 	"github.com/moltenhub-app/moltenhub/runner/secrets"
 	"github.com/moltenhub-app/moltenhub/runner/settings"
+	"github.com/moltenhub-app/moltenhub/runner/setup"
+	"github.com/moltenhub-app/moltenhub/runner/site"
 	"github.com/moltenhub-app/moltenhub/runner/spend"
 	"github.com/moltenhub-app/moltenhub/runner/status"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 	"github.com/moltenhub-app/moltenhub/runner/tiers"
 	"github.com/moltenhub-app/moltenhub/runner/workspace"
+	"github.com/moltenhub-app/moltenhub/runner/workspace/mirror"
 	"github.com/moltenhub-app/moltenhub/sandbox"
 	"github.com/moltenhub-app/moltenhub/sandbox/gateway"
 )
@@ -68,67 +74,51 @@ type Options struct {
 
 // Runner runs tasks.
 type Runner struct {
+	*desk.Desk
 	opts     Options
+	host     *site.Host
 	store    *store.Store
-	queue    *queue.Queue
 	reporter *status.Reporter
 }
 
-// The runner's lanes. Looking at CI and reporting have their own, so that they
-// go on while every agent is busy.
-const (
-	workLane   queue.Lane = "work"
-	watchLane  queue.Lane = "watch"
-	reportLane queue.Lane = "report"
-
-	lightWorkers = 16
-
-	taskKey   = "task/"
-	reportKey = "report/"
-)
-
 // New returns a runner. Build the queue from its Lanes and Attach it before use.
 func New(opts Options) *Runner {
-	return &Runner{opts: opts, store: opts.Store, reporter: status.New(opts.Store, spend.New(opts.Store, opts.Prices), opts.GitHub, opts.PublicURL)}
-}
-
-// Lanes returns the runner's part of the queue.
-func (r *Runner) Lanes() map[queue.Lane]queue.LaneConfig {
-	return map[queue.Lane]queue.LaneConfig{
-		workLane:   {Workers: r.opts.Parallel, Work: r.worker(workLane), Party: installationOf},
-		watchLane:  {Workers: lightWorkers, Work: r.worker(watchLane)},
-		reportLane: {Workers: lightWorkers, Work: r.report},
+	host := &site.Host{
+		Workspaces: opts.Workspaces, Caches: opts.Caches, Sandbox: opts.Sandbox, Gateway: opts.Gateway,
+		GitHub: opts.GitHub, Store: opts.Store, Secrets: opts.Secrets,
+		Ceilings: opts.Ceilings, Limits: opts.Limits, Tiers: opts.Tiers, Assets: opts.Assets,
 	}
+	front := desk.New(desk.Options{Host: host, Login: opts.Login, Defaults: opts.Defaults, Prices: opts.Prices})
+	return &Runner{Desk: front, opts: opts, host: host, store: opts.Store, reporter: status.New(opts.Store, front.Ledger(), opts.GitHub, opts.PublicURL)}
 }
 
-// Attach gives the runner the queue that holds its lanes.
-func (r *Runner) Attach(q *queue.Queue) { r.queue = q }
+// Sweep deletes the workspaces and tasks that have been kept long enough.
+func (r *Runner) Sweep(ctx context.Context) error {
+	return errors.Join(r.host.Sweep(ctx), r.store.Write(ctx, func(tx store.Tx) error { return tx.Prune(ctx, time.Now().Add(-r.opts.Retention)) }))
+}
 
-func laneOf(step task.Step) queue.Lane {
-	if step.Watches() {
-		return watchLane
+// DeleteCopies is the part of Evict that each node does for itself.
+func (r *Runner) DeleteCopies(ctx context.Context, repo int64) error {
+	return r.host.DeleteCopies(ctx, repo)
+}
+
+// Try runs the set-up and tests of a repository's default branch as a task
+// would, with no model. With cold, the cache is deleted first.
+func (r *Runner) Try(ctx context.Context, location task.Location, cold bool, log setup.Transcript) (site.Trial, error) {
+	try := r.begin(task.New(xid.New().String(), task.Request{Kind: task.Ask, Targets: []task.Location{location}}, time.Now()), nil)
+	if err := try.enclose(ctx); err != nil {
+		return site.Trial{}, err
 	}
-	return workLane
-}
-
-// wake has a worker look at t.
-func (r *Runner) wake(ctx context.Context, tx store.Tx, t *task.Task) error {
-	return r.queue.Wake(ctx, tx.DB, laneOf(t.Step), taskKey+t.ID)
-}
-
-// announce has GitHub's view of t brought up to date.
-func (r *Runner) announce(ctx context.Context, tx store.Tx, t *task.Task) error {
-	return r.queue.Wake(ctx, tx.DB, reportLane, reportKey+t.ID)
-}
-
-// restart saves a change that a front door made to t, and lets its worker and
-// GitHub know.
-func (r *Runner) restart(ctx context.Context, tx store.Tx, t *task.Task) error {
-	if err := tx.Save(ctx, t); err != nil {
-		return err
+	if try.task.Sandboxed() {
+		return site.Trial{}, errors.New("the repository's tasks run in tier 1, which has no set-up and no tests")
 	}
-	if err := r.wake(ctx, tx, t); err != nil {
-		return err
+	if err := try.locate(ctx, try.task.Primary()); err != nil {
+		return site.Trial{}, err
 	}
-	return r.announce(ctx, tx, t)
+	return try.sites.Try(ctx, cold, log)
 }
+
+// github returns the client for a target that has a GitHub side.
+func (r *Runner) github(target *task.Target) *github.Repo { return r.opts.GitHub.Repo(target.GitHub) }
+
+func (r *Runner) mirror(target *task.Target) *mirror.Mirror { return r.host.Mirror(target) }

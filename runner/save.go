@@ -8,6 +8,7 @@ import (
 
 	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/markdown"
+	"github.com/moltenhub-app/moltenhub/runner/site"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 )
@@ -19,7 +20,7 @@ const maxSaid = 600
 // from that and from its answer.
 func (r *run) save(ctx context.Context) (task.Move, error) {
 	t := r.task
-	s, ok := r.survivor()
+	s, ok := r.sites.Survivor()
 	if !ok {
 		// The edits are on a node that is gone, so the turn has to be taken again.
 		return task.Go(task.StepAgent), nil
@@ -79,9 +80,9 @@ func (r *run) noteTests(result task.Result) {
 		target := t.Primary()
 		test.Path, test.Name = path.Clean(strings.TrimSpace(test.Path)), strings.TrimSpace(test.Name)
 		for n := range t.Targets {
-			inside, ok := strings.CutPrefix(test.Path, treePath(t, n)+"/")
+			inside, ok := strings.CutPrefix(test.Path, site.TreePath(t, n)+"/")
 			if !ok && len(t.Targets) > 1 {
-				inside, ok = strings.CutPrefix(test.Path, treeName(t, n)+"/")
+				inside, ok = strings.CutPrefix(test.Path, site.TreeName(t, n)+"/")
 			}
 			if ok {
 				target, test.Path = t.Targets[n], inside
@@ -94,11 +95,11 @@ func (r *run) noteTests(result task.Result) {
 }
 
 // snapshot stages the content of a site's checkouts as the targets' work.
-func (r *run) snapshot(ctx context.Context, s site) error {
-	for n, tree := range s.trees {
+func (r *run) snapshot(ctx context.Context, s site.Site) error {
+	for n, tree := range s.Trees {
 		change, err := tree.Snapshot(ctx)
 		if err == nil {
-			err = r.warnOfLostEdits(tree)
+			err = r.sites.WarnOfLostEdits(tree)
 		}
 		if err != nil {
 			return err
@@ -110,12 +111,12 @@ func (r *run) snapshot(ctx context.Context, s site) error {
 
 // unresolved narrows each target's conflicts to the files that still hold
 // markers, and reports whether there are any.
-func (r *run) unresolved(ctx context.Context, s site) (found bool, err error) {
+func (r *run) unresolved(ctx context.Context, s site.Site) (found bool, err error) {
 	for n, target := range r.task.Targets {
 		if len(target.Work.Conflicts) == 0 {
 			continue
 		}
-		change, err := s.trees[n].Snapshot(ctx)
+		change, err := s.Trees[n].Snapshot(ctx)
 		if err != nil {
 			return false, err
 		}
@@ -138,7 +139,7 @@ func (r *run) nothingToPublish(ctx context.Context, result task.Result) (task.Mo
 	if name := t.Workspace; err == nil {
 		t.Workspace = ""
 		r.stage(func(tx store.Tx) error {
-			tx.DB.AfterCommit(func() { r.discard(name) })
+			tx.DB.AfterCommit(func() { r.host.Discard(name) })
 			return nil
 		})
 	}

@@ -1,12 +1,12 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -17,6 +17,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/queue"
 	"github.com/moltenhub-app/moltenhub/runner/review"
 	"github.com/moltenhub-app/moltenhub/runner/setup"
+	"github.com/moltenhub-app/moltenhub/runner/site"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 	"github.com/moltenhub-app/moltenhub/runner/workspace"
@@ -30,10 +31,10 @@ const keepTime = 20 * time.Second
 func (r *run) takeTurn(ctx context.Context) (task.Move, error) {
 	t := r.task
 
-	s, survived := r.survivor()
+	s, survived := r.sites.Survivor()
 	if !survived {
 		var err error
-		if s, err = r.build(ctx); err != nil {
+		if s, err = r.sites.Build(ctx); err != nil {
 			return task.Move{}, err
 		}
 	}
@@ -56,7 +57,7 @@ func (r *run) takeTurn(ctx context.Context) (task.Move, error) {
 
 // converse returns a valid answer to the turn's prompt, asking once for an
 // invalid one to be restated.
-func (r *run) converse(ctx context.Context, s site, survived bool) (string, error) {
+func (r *run) converse(ctx context.Context, s site.Site, survived bool) (string, error) {
 	t := r.task
 	job, err := r.job(ctx, s, survived)
 	if err != nil {
@@ -92,7 +93,7 @@ func (r *run) converse(ctx context.Context, s site, survived bool) (string, erro
 }
 
 // job words the turn for the conversation that can be continued, if any.
-func (r *run) job(ctx context.Context, s site, survived bool) (agent.Job, error) {
+func (r *run) job(ctx context.Context, s site.Site, survived bool) (agent.Job, error) {
 	t, turn := r.task, r.task.Turn
 	texts := map[store.Artifact]string{}
 	for _, name := range []store.Artifact{store.Instructions, store.Brief, store.Prompt} {
@@ -130,33 +131,30 @@ func (r *run) job(ctx context.Context, s site, survived bool) (agent.Job, error)
 
 // runAgent runs the agent once, and tells it what is amiss in its jail. It goes
 // on without a service that does not start, which may be what it is there to fix.
-func (r *run) runAgent(ctx context.Context, s site, job agent.Job) (agent.Outcome, error) {
+func (r *run) runAgent(ctx context.Context, s site.Site, job agent.Job) (agent.Outcome, error) {
 	for asked := job.Prompt; ; {
-		job.Prompt = asked + setup.Brief(s.faults)
+		job.Prompt = asked + setup.Brief(s.Faults)
 		outcome, err := r.jailAgent(ctx, s, job)
-		fault, down := s.dropService(err)
-		if !down {
+		if !r.sites.GoOnWithout(&s, err) {
 			return outcome, err
 		}
-		r.warn(fault)
-		s.faults = append(slices.Clip(s.faults), fault)
 	}
 }
 
 // jailAgent runs the agent in a new jail, and stages its conversation however it ends.
-func (r *run) jailAgent(ctx context.Context, s site, job agent.Job) (agent.Outcome, error) {
+func (r *run) jailAgent(ctx context.Context, s site.Site, job agent.Job) (agent.Outcome, error) {
 	t := r.task
-	log := r.transcript(ctx)
+	log := r.sites.Transcript(ctx)
 	defer log.Close()
-	jail := r.jail(s, r.meter())
+	jail := r.sites.Jail(s, r.meter())
 	defer jail.Close()
 
 	job.Jail, job.Gateway, job.HostIO, job.JailIO = jail.Spec, jail.Session, s.HostIO(), workspace.JailIO
-	if r.sandboxed() {
+	if r.task.Sandboxed() {
 		job.Prompt += prompt.NoCheckout
 	}
 	job.Writable = []string{setup.CacheDir}
-	for _, tree := range s.trees {
+	for _, tree := range s.Trees {
 		job.Writable = append(job.Writable, tree.Path())
 	}
 	job.OnEvent = func(e agent.Event) {
@@ -176,7 +174,7 @@ func (r *run) jailAgent(ctx context.Context, s site, job agent.Job) (agent.Outco
 			log.Add(store.Edit, e.Text, 0)
 		}
 	}
-	capped, stop := r.withinSize(ctx, s)
+	capped, stop := r.sites.WithinSize(ctx, s)
 	defer stop()
 	outcome, err := r.opts.Agent.Run(capped, job)
 	t.AgentTime += outcome.Took
@@ -184,12 +182,12 @@ func (r *run) jailAgent(ctx context.Context, s site, job agent.Job) (agent.Outco
 		t.Author = task.Author{Conversation: outcome.Conversation.ID, Briefed: t.Author.Briefed || err == nil}
 		r.put(ctx, store.Conversation, outcome.Conversation.Data)
 	}
-	return outcome, jail.explain(capped, err)
+	return outcome, jail.Explain(capped, err)
 }
 
 // keep saves the edits of a turn that did not end well, so that any node can
 // continue it. After a stop there is no right to write; the workspace stays.
-func (r *run) keep(ctx context.Context, s site) error {
+func (r *run) keep(ctx context.Context, s site.Site) error {
 	if cause := context.Cause(ctx); !r.task.Turn.Purpose.Edits() || cause != nil && !errors.Is(cause, queue.ErrShutdown) {
 		return nil
 	}
@@ -238,4 +236,27 @@ func (r *run) redactJSON(answer string) string {
 		clean, _ := json.Marshal(r.opts.Secrets.Redact(text)) // a string always encodes
 		return string(clean)
 	})
+}
+
+// cast says who answers a job. The task's own executable stands for the author's harness only.
+func (r *run) cast(job *agent.Job) {
+	job.Harness, job.Model = r.speaker()
+	if job.Harness == r.opts.Agent.Harness(r.task.Primary().Settings.Agent.Harness) {
+		job.Command = r.task.Choices.Command
+	}
+}
+
+// speaker returns the harness and the model for the staged turn. A reviewer on
+// another harness does not inherit the author's model, which it would not know.
+func (r *run) speaker() (harness, model string) {
+	chosen := r.task.Primary().Settings
+	author := r.opts.Agent.Harness(chosen.Agent.Harness)
+	switch reviewer := cmp.Or(chosen.Review.Harness, author); {
+	case r.task.Turn.Purpose != task.Inspect:
+		return author, chosen.Agent.Model
+	case reviewer != author:
+		return reviewer, chosen.Review.Model
+	default:
+		return author, cmp.Or(chosen.Review.Model, chosen.Agent.Model)
+	}
 }

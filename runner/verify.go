@@ -6,15 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rs/xid"
-
 	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/markdown"
 	"github.com/moltenhub-app/moltenhub/runner/prompt"
 	"github.com/moltenhub-app/moltenhub/runner/proof"
+	"github.com/moltenhub-app/moltenhub/runner/prover"
 	"github.com/moltenhub-app/moltenhub/runner/report"
-	"github.com/moltenhub-app/moltenhub/runner/status"
-	"github.com/moltenhub-app/moltenhub/runner/store"
+	"github.com/moltenhub-app/moltenhub/runner/site"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 	"github.com/moltenhub-app/moltenhub/runner/workspace/mirror"
 )
@@ -60,19 +58,19 @@ func (r *run) verify(ctx context.Context) (task.Move, error) {
 // prove makes the report on the commit that the nth target is about to push.
 func (r *run) prove(ctx context.Context, n int) (*proof.Report, error) {
 	target := r.task.Targets[n]
-	c := comparison{run: r, n: n, target: target, mirror: r.mirror(target), Report: &proof.Report{Head: target.Head}}
+	c := prover.Comparison{Host: r.host, Task: r.task, Target: n, Report: &proof.Report{Head: target.Head}}
 	author, err := r.identity(ctx, target)
 	if err != nil {
 		return nil, err
 	}
-	c.commit = mirror.Commit{Message: r.commitMessage(target), Author: author, Time: r.task.CreatedAt}
+	c.Commit = mirror.Commit{Message: r.commitMessage(target), Author: author, Time: r.task.CreatedAt}
 	if target.HasWork() {
-		change, err := r.change(ctx, n)
+		change, err := r.sites.Work(ctx, n)
 		if err != nil {
 			return nil, err
 		}
-		c.commit.Time = target.Work.At
-		if c.Head, err = c.mirror.Commit(ctx, change, c.commit); err != nil {
+		c.Commit.Time = target.Work.At
+		if c.Head, err = r.mirror(target).Commit(ctx, change, c.Commit); err != nil {
 			return nil, err
 		}
 	}
@@ -81,15 +79,11 @@ func (r *run) prove(ctx context.Context, n int) (*proof.Report, error) {
 	}
 	before := target.Proof.Latest
 	if before == nil && target.Pull.Own {
-		prover, err := lastProver(ctx, r.store.Reader, target.GitHub.ID, target.Pull.Number)
-		if err != nil {
+		if before, err = r.LastProof(ctx, target.GitHub.ID, target.Pull.Number); err != nil {
 			return nil, err
 		}
-		if prover != nil {
-			before = provenPull(prover, target.GitHub.ID, target.Pull.Number)
-		}
 	}
-	return c.Report, c.carryOut(ctx, target.Proof.Tests(before))
+	return c.Report, c.CarryOut(ctx, target.Proof.Tests(before))
 }
 
 // proofBase returns the commit that a change is compared with. The App answers
@@ -115,7 +109,7 @@ func (r *run) repairProof(ctx context.Context) task.Move {
 	for n, target := range r.task.Targets {
 		if target.FailsProof() {
 			target.Proof.Repairs++
-			unproven = append(unproven, prompt.Unproven{Path: treePath(r.task, n), Report: target.Proof.Latest})
+			unproven = append(unproven, prompt.Unproven{Path: site.TreePath(r.task, n), Report: target.Proof.Latest})
 		}
 	}
 	return r.setTurn(ctx, task.FixProof, prompt.FixProof(unproven))
@@ -159,37 +153,4 @@ func (r *run) giveUp(ctx context.Context) error {
 	}
 	t.Step = task.StepVerify
 	return failure.New(failure.Agent, strings.Join(said, " "), "Use `/agent retry` for more attempts, or finish the work by hand.")
-}
-
-// recheckProof has a pull request's description say so if its proof is no
-// longer about the newest commit, even though the task that made it has ended.
-func (r *Runner) recheckProof(ctx context.Context, repo int64, number int) error {
-	t, err := lastProver(ctx, r.store.Reader, repo, number)
-	if err != nil || t == nil {
-		return err
-	}
-	return r.store.Write(ctx, func(tx store.Tx) error {
-		if err := tx.PutPost(ctx, t.ID, store.Post{Slot: status.PullCue, Digest: xid.New().String(), At: t.UpdatedAt}); err != nil {
-			return err
-		}
-		return r.announce(ctx, tx, t)
-	})
-}
-
-// lastProver returns the task that pushed last to a pull request of the App's, if any did.
-func lastProver(ctx context.Context, from store.Reader, repo int64, number int) (*task.Task, error) {
-	tasks, err := from.Tasks(ctx, task.Selector{Repo: repo, Number: number, Kind: task.Change}, recentTasks)
-	if i := slices.IndexFunc(tasks, func(t *task.Task) bool { return provenPull(t, repo, number) != nil }); i >= 0 {
-		return tasks[i], err
-	}
-	return nil, err
-}
-
-func provenPull(t *task.Task, repo int64, number int) *proof.Report {
-	for _, target := range t.Targets {
-		if target.GitHub.ID == repo && target.Pull.Number == number && target.Pull.Own {
-			return target.Proof.Pushed
-		}
-	}
-	return nil
 }

@@ -102,7 +102,7 @@ func (r *run) setWithheld(ctx context.Context, n int, files []withheldFile) erro
 // allWithheld follows a turn that changed only protected files.
 func (r *run) allWithheld() (task.Move, error) {
 	t := r.task
-	r.dropWorkspace()
+	r.sites.DropWorkspace()
 	switch {
 	case t.Turn.Purpose == task.FixChecks:
 		t.Step = task.StepChecks // where a retry takes the task up

@@ -7,14 +7,14 @@ import (
 	"time"
 
 	"github.com/moltenhub-app/moltenhub/app/auth"
-	"github.com/moltenhub-app/moltenhub/runner"
+	"github.com/moltenhub-app/moltenhub/runner/desk"
 	"github.com/moltenhub-app/moltenhub/runner/spend"
 )
 
 // Limits is what the routes for usage and the pause switch need.
 type Limits interface {
 	Ledger() *spend.Ledger
-	Pause(context.Context) (runner.Pause, error)
+	Pause(context.Context) (desk.Pause, error)
 	SetPause(ctx context.Context, on bool) error
 }
 
@@ -73,7 +73,7 @@ func (o limitsAPI) pause(w http.ResponseWriter, r *http.Request) error {
 	}
 	respond(w, struct {
 		Paused bool `json:"paused"`
-		runner.Pause
+		desk.Pause
 	}{pause.On(), pause})
 	return nil
 }

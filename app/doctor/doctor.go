@@ -15,13 +15,13 @@ import (
 	"sync"
 
 	"github.com/moltenhub-app/moltenhub/app/config"
-	"github.com/moltenhub-app/moltenhub/runner"
 	"github.com/moltenhub-app/moltenhub/runner/agent"
 	"github.com/moltenhub-app/moltenhub/runner/database"
 	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/github"
 	"github.com/moltenhub-app/moltenhub/runner/login"
 	"github.com/moltenhub-app/moltenhub/runner/setup"
+	"github.com/moltenhub-app/moltenhub/runner/site"
 	"github.com/moltenhub-app/moltenhub/runner/workspace"
 	"github.com/moltenhub-app/moltenhub/sandbox"
 	"github.com/moltenhub-app/moltenhub/sandbox/gateway"
@@ -39,7 +39,7 @@ type Patient struct {
 	LoginStatus func(context.Context, config.Config) (login.Status, error)
 
 	// Try, if set, runs a repository's set-up and tests. Its commands are shown on Progress.
-	Try      func(context.Context, setup.Transcript) (runner.Trial, error)
+	Try      func(context.Context, setup.Transcript) (site.Trial, error)
 	Progress io.Writer
 }
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/moltenhub-app/moltenhub/app/auth"
 	"github.com/moltenhub-app/moltenhub/app/taskfile"
-	"github.com/moltenhub-app/moltenhub/runner"
+	"github.com/moltenhub-app/moltenhub/runner/desk"
 	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/fleet"
 	"github.com/moltenhub-app/moltenhub/runner/github/rest"
@@ -52,7 +52,7 @@ func (s *Studio) submit(w http.ResponseWriter, r *http.Request) error {
 	req.Unique = !force
 
 	taken, err := s.Runner.Submit(ctx, req)
-	if twin, ok := errors.AsType[runner.DuplicateError](err); ok {
+	if twin, ok := errors.AsType[desk.DuplicateError](err); ok {
 		return respond(w, http.StatusConflict, receipt{RequestID: twin.TaskID, Error: twin.Error(), Duplicate: true, State: twin.Status})
 	} else if err != nil {
 		return refusal(err)

@@ -164,3 +164,6 @@ func (t *Task) Warn(warning string) {
 		t.Warnings = append(t.Warnings, warning)
 	}
 }
+
+// Sandboxed reports whether the task runs in tier 1, without a checkout.
+func (t *Task) Sandboxed() bool { return t.Boundary.Tier == tier.Sandboxed }

@@ -5,66 +5,11 @@ import (
 	"path"
 
 	"github.com/moltenhub-app/moltenhub/runner/failure"
-	"github.com/moltenhub-app/moltenhub/runner/furnish"
 	"github.com/moltenhub-app/moltenhub/runner/lfs"
-	"github.com/moltenhub-app/moltenhub/runner/markdown"
 	"github.com/moltenhub-app/moltenhub/runner/report"
-	"github.com/moltenhub-app/moltenhub/runner/task"
 	"github.com/moltenhub-app/moltenhub/runner/workspace"
 	"github.com/moltenhub-app/moltenhub/runner/workspace/mirror"
 )
-
-// furnish gives a fresh tree its submodules and LFS content. The task and the
-// agent are told what is missing.
-func (r *run) furnish(ctx context.Context, tree *workspace.Tree, c checkout) error {
-	target := r.task.Targets[c.n]
-	furnisher := furnish.Furnisher{Config: r.opts.Assets, GitHub: r.opts.GitHub, Mirror: r.mirrorOf}
-	outcome, err := furnisher.Furnish(ctx, furnish.Checkout{Tree: tree, Target: target, Mirror: r.mirror(target), Commit: c.commit()})
-	if err != nil {
-		return err
-	}
-	if outcome.LFS {
-		target.Assets.LFS = true
-	}
-	var notes []string
-	name, warn := markdown.Code(target.Name()), func(heading string, missing []furnish.Missing) {
-		var left report.Omissions
-		for _, m := range missing {
-			left.Add(m.Path, m.Reason)
-		}
-		if note := left.Note(heading); note != "" {
-			notes = append(notes, note)
-			r.task.Warn(note)
-		}
-	}
-	warn("These submodules of "+name+" are empty directories:", outcome.NoSubmodule)
-	warn("These LFS files of "+name+" are only pointers:", outcome.NoContent)
-	if len(outcome.Submodules) > 0 {
-		notes = append(notes, "These submodules of "+name+" are in place, without their history: "+report.Names(outcome.Submodules)+
-			". Edits inside them are never committed.")
-	}
-	return tree.SetNotes(notes)
-}
-
-// warnOfLostEdits names what the agent changed inside a tree's submodules.
-func (r *run) warnOfLostEdits(tree *workspace.Tree) error {
-	files, err := tree.LostEdits()
-	if len(files) > 0 {
-		r.task.Warn("Edits inside submodules are not committed: " + report.Names(files) + ".")
-	}
-	return err
-}
-
-// mirrorOf returns the mirror of a repository on GitHub.
-func (r *Runner) mirrorOf(repo task.Repo, token furnish.Token) *mirror.Mirror {
-	return r.opts.Workspaces.Mirrors.Of(mirror.Remote{
-		Key: mirrorKey(repo.ID),
-		URL: r.opts.GitHub.Repo(repo).CloneURL(),
-		Token: func(ctx context.Context, access mirror.Access) (string, error) {
-			return token(ctx, access == mirror.Write)
-		},
-	})
-}
 
 // guardAssets notes new screenshots among the edits to the nth target, and
 // turns the files that LFS tracks into pointers. It follows the search for
@@ -79,7 +24,7 @@ func (r *run) guardAssets(ctx context.Context, n int, edits []mirror.Edit) error
 	if !usesLFS || !target.HasWork() || target.Branch == "" { // without a branch, the work is offered as a patch
 		return nil
 	}
-	change, err := r.change(ctx, n) // some edits may have been withheld
+	change, err := r.sites.Work(ctx, n) // some edits may have been withheld
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package runner
+package site
 
 import (
 	"encoding/json"
@@ -38,8 +38,8 @@ type fittingsRecord struct {
 }
 
 // keep writes down the outcome of set-up, for later steps and processes.
-func (s *site) keep() error {
-	data, err := json.Marshal(fittingsRecord{&s.fittings, &s.faults})
+func (s *Site) keep() error {
+	data, err := json.Marshal(fittingsRecord{&s.fittings, &s.Faults})
 	if err == nil {
 		err = os.WriteFile(filepath.Join(s.Dir(), fittingsFile), data, 0o600)
 	}
@@ -50,12 +50,12 @@ func (s *site) keep() error {
 }
 
 // load reads what keep wrote. A site that needed no set-up has no record.
-func (s *site) load() error {
+func (s *Site) load() error {
 	data, err := os.ReadFile(filepath.Join(s.Dir(), fittingsFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	return json.Unmarshal(data, &fittingsRecord{&s.fittings, &s.faults})
+	return json.Unmarshal(data, &fittingsRecord{&s.fittings, &s.Faults})
 }

@@ -1,4 +1,6 @@
-package runner
+// Package prover runs a change's tests and verify commands on its head and on
+// its base, each in a site of its own. Package proof plans the runs and judges them.
+package prover
 
 import (
 	"context"
@@ -9,25 +11,30 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/moltenhub-app/moltenhub/runner/fan"
 	"github.com/moltenhub-app/moltenhub/runner/proof"
 	"github.com/moltenhub-app/moltenhub/runner/settings"
+	"github.com/moltenhub-app/moltenhub/runner/site"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 	"github.com/moltenhub-app/moltenhub/runner/workspace/mirror"
 )
 
-// comparison fills in the report on one target's head and base.
-type comparison struct {
+// Comparison fills in the report on one target's head and base.
+type Comparison struct {
 	*proof.Report
-	run    *run
-	n      int
-	target *task.Target
-	mirror *mirror.Mirror
-	commit mirror.Commit // the head's, so that a test cannot tell the sides apart by it
+	Host   *site.Host
+	Task   *task.Task
+	Target int
+	Commit mirror.Commit // the head's, so that a test cannot tell the sides apart by it
 }
 
-// carryOut runs the tests and the verify commands. With none, it checks nothing out.
-func (c comparison) carryOut(ctx context.Context, tests []proof.Test) error {
-	chosen := c.target.Settings
+func (c Comparison) target() *task.Target { return c.Task.Targets[c.Target] }
+
+func (c Comparison) mirror() *mirror.Mirror { return c.Host.Mirror(c.target()) }
+
+// CarryOut runs the tests and the verify commands. With none, it checks nothing out.
+func (c Comparison) CarryOut(ctx context.Context, tests []proof.Test) error {
+	chosen := c.target().Settings
 	files, err := c.files(ctx)
 	if err != nil {
 		return err
@@ -39,12 +46,12 @@ func (c comparison) carryOut(ctx context.Context, tests []proof.Test) error {
 	touched = slices.DeleteFunc(touched, func(file string) bool { return file == "" })
 	for i, test := range tests {
 		// An agent that works in a subdirectory tends to name files from there.
-		if below := path.Join(c.target.Subdir, test.Path); !slices.Contains(touched, test.Path) && slices.Contains(touched, below) {
+		if below := path.Join(c.target().Subdir, test.Path); !slices.Contains(touched, test.Path) && slices.Contains(touched, below) {
 			tests[i].Path = below
 		}
 	}
 	suites, refused, err := proof.Plan(tests, proof.Change{Files: files, Settings: chosen.Test, Trusted: func(file string) ([]byte, error) {
-		return c.read(ctx, c.target.Trusted, file)
+		return c.read(ctx, c.target().Trusted, file)
 	}})
 	if err != nil {
 		return err
@@ -57,21 +64,21 @@ func (c comparison) carryOut(ctx context.Context, tests []proof.Test) error {
 	return c.runSides(ctx, suites, commands)
 }
 
-func (c comparison) runSides(ctx context.Context, suites []proof.Suite, commands []settings.Command) error {
-	log := c.run.transcript(ctx)
+func (c Comparison) runSides(ctx context.Context, suites []proof.Suite, commands []settings.Command) error {
+	log := c.Host.For(c.Task).Transcript(ctx)
 	defer log.Close()
 	overlay := func(pick func(file string) bool) func() (string, error) {
-		return sync.OnceValues(func() (string, error) { return c.mirror.Overlay(ctx, c.Base, c.Head, pick, c.commit) })
+		return sync.OnceValues(func() (string, error) { return c.mirror().Overlay(ctx, c.Base, c.Head, pick, c.Commit) })
 	}
 	var (
-		head      = c.run.side(c.n, "head", func() (string, error) { return c.Head, nil }, log)
-		withTests = c.run.side(c.n, "base with the test changes", overlay(func(file string) bool { return proof.ForTests(file, c.target.Settings.Test) }), log)
+		head      = c.side("head", func() (string, error) { return c.Head, nil }, log)
+		withTests = c.side("base with the test changes", overlay(func(file string) bool { return proof.ForTests(file, c.target().Settings.Test) }), log)
 		// A copy of the base's commit is not trusted, so it is set up with the head's network.
-		base = c.run.side(c.n, "base", overlay(func(string) bool { return false }), log)
+		base = c.side("base", overlay(func(string) bool { return false }), log)
 	)
 	defer func() {
 		for _, warning := range head.task.Warnings {
-			c.run.task.Warn(warning)
+			c.Task.Warn(warning)
 		}
 		head.discard()
 		withTests.discard()
@@ -80,7 +87,7 @@ func (c comparison) runSides(ctx context.Context, suites []proof.Suite, commands
 
 	// The sides share no file and no network, so they can run at once.
 	var onHead, onBase []proof.Results
-	work := together(ctx)
+	work := fan.Out(ctx)
 	work.Go(func(ctx context.Context) (err error) {
 		if onHead, err = head.test(ctx, suites); err != nil {
 			return err
@@ -104,7 +111,7 @@ func (c comparison) runSides(ctx context.Context, suites []proof.Suite, commands
 		trial := proof.Trial{Command: suite.Command, Dir: suite.Dir, File: suite.Path, Head: head.trim(onHead[i].Run)}
 		var was *proof.Results
 		if onBase != nil {
-			onBase[i].Unsound = len(withTests.site.faults) > len(head.site.faults)
+			onBase[i].Unsound = len(withTests.site.Faults) > len(head.site.Faults)
 			was, trial.Base = &onBase[i], new(head.trim(onBase[i].Run))
 		}
 		c.Suites, c.Findings = append(c.Suites, trial), append(c.Findings, suite.Judge(onHead[i], was)...)
@@ -113,7 +120,7 @@ func (c comparison) runSides(ctx context.Context, suites []proof.Suite, commands
 }
 
 // check runs the verify commands on the head, and tries on the base what fails.
-func (c comparison) check(ctx context.Context, commands []settings.Command, head, base *side) error {
+func (c Comparison) check(ctx context.Context, commands []settings.Command, head, base *side) error {
 	if len(commands) > 0 {
 		if err := head.clean(ctx); err != nil {
 			return err
@@ -122,7 +129,7 @@ func (c comparison) check(ctx context.Context, commands []settings.Command, head
 	if err := head.open(ctx); err != nil {
 		return err
 	}
-	if len(head.site.faults) > 0 {
+	if len(head.site.Faults) > 0 {
 		if err := base.open(ctx); err != nil {
 			return err
 		}
@@ -151,14 +158,14 @@ func (c comparison) check(ctx context.Context, commands []settings.Command, head
 }
 
 // files lists what the change touches, with the contents of its test files.
-func (c comparison) files(ctx context.Context) ([]proof.File, error) {
+func (c Comparison) files(ctx context.Context) ([]proof.File, error) {
 	const readers = 8
-	changes, err := c.mirror.Changed(ctx, c.Base, c.Head)
+	changes, err := c.mirror().Changed(ctx, c.Base, c.Head)
 	if err != nil {
 		return nil, err
 	}
 	files := make([]proof.File, len(changes))
-	work := together(ctx).WithMaxGoroutines(readers)
+	work := fan.Out(ctx).WithMaxGoroutines(readers)
 	for i, change := range changes {
 		f := &files[i]
 		*f = proof.File{Path: change.Path, OldPath: change.Path, Link: change.Link}
@@ -172,7 +179,7 @@ func (c comparison) files(ctx context.Context) ([]proof.File, error) {
 		case mirror.Modified:
 		}
 		load := func(commit, file string, into *string) {
-			if !change.Binary && proof.HoldsTests(file, c.target.Settings.Test) {
+			if !change.Binary && proof.HoldsTests(file, c.target().Settings.Test) {
 				work.Go(func(ctx context.Context) error {
 					content, err := c.read(ctx, commit, file)
 					*into = string(content)
@@ -187,8 +194,8 @@ func (c comparison) files(ctx context.Context) ([]proof.File, error) {
 }
 
 // read returns a file of a commit, or nil if it is missing or too large to be source code.
-func (c comparison) read(ctx context.Context, commit, file string) ([]byte, error) {
-	content, err := c.mirror.ReadFile(ctx, commit, file)
+func (c Comparison) read(ctx context.Context, commit, file string) ([]byte, error) {
+	content, err := c.mirror().ReadFile(ctx, commit, file)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, mirror.ErrTooLarge) {
 		return nil, nil
 	}

@@ -1,47 +1,47 @@
-package runner
+// Package brief reads what the agent is told about a task: its subject, the
+// comments that may be trusted, and the maintainers' instructions. Package prompt words it.
+package brief
 
 import (
 	"context"
 	"errors"
-	"io/fs"
-	"path"
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/sourcegraph/conc/iter"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"github.com/moltenhub-app/moltenhub/runner/fan"
 	"github.com/moltenhub-app/moltenhub/runner/github"
 	"github.com/moltenhub-app/moltenhub/runner/github/rest"
 	"github.com/moltenhub-app/moltenhub/runner/markdown"
 	"github.com/moltenhub-app/moltenhub/runner/prompt"
-	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 )
 
-// The most bytes of each kind of context that the agent is given.
-const (
-	maxDiscussion = 192 << 10
-	maxGuide      = 32 << 10
-)
+// maxDiscussion is the most bytes of comments that the agent is given.
+const maxDiscussion = 192 << 10
+
+// Reader reads a task's discussion.
+type Reader struct {
+	GitHub *github.Client
+	Task   *task.Task
+}
 
 var closes = regexp.MustCompile(`(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+#(\d{1,9})\b`)
 
-// gather collects the subject, its discussion, and what the agent said about it before.
-func (r *run) gather(ctx context.Context, target *task.Target, earlier []*task.Task) (prompt.Context, error) {
-	subject := r.task.Subject
+// Gather collects the subject, its discussion, and what the agent said about it before.
+func (r Reader) Gather(ctx context.Context, target *task.Target, earlier []*task.Task) (prompt.Context, error) {
+	subject := r.Task.Subject
 	if subject.Number == 0 {
 		return prompt.Context{}, nil
 	}
 	var (
-		repo             = r.github(target)
+		repo             = r.GitHub.Repo(target.GitHub)
 		brief            = prompt.Context{Subjects: []task.Subject{subject}, Earlier: recollect(earlier)}
 		general, onLines []github.Comment
 	)
-	work := together(ctx)
+	work := fan.Out(ctx)
 	work.Go(func(ctx context.Context) (err error) {
 		general, err = repo.Comments(ctx, subject.Number)
 		return err
@@ -70,28 +70,28 @@ func (r *run) gather(ctx context.Context, target *task.Target, earlier []*task.T
 	comments := slices.Concat(general, onLines)
 	slices.SortStableFunc(comments, func(a, b github.Comment) int { return a.CreatedAt.Compare(b.CreatedAt) })
 	var err error
-	brief.Comments, brief.Omitted, err = r.admissible(ctx, repo, comments, r.task.Orders[0])
+	brief.Comments, brief.Omitted, err = r.Admissible(ctx, repo, comments, r.Task.Orders[0])
 	return brief, err
 }
 
-// admissible picks the comments that may go with an order: those by the
+// Admissible picks the comments that may go with an order: those by the
 // subject's author or by people with write access, as they stood when the
 // order was given, and the newest if there are too many.
-func (r *run) admissible(ctx context.Context, repo *github.Repo, comments []github.Comment, order task.Order) (kept []prompt.Comment, omitted int, err error) {
+func (r Reader) Admissible(ctx context.Context, repo *github.Repo, comments []github.Comment, order task.Order) (kept []prompt.Comment, omitted int, err error) {
 	comments = slices.DeleteFunc(slices.Clone(comments), func(c github.Comment) bool {
 		return c.Bot || !precedes(c, order)
 	})
 	var others []string
 	for _, c := range comments {
-		if c.Author != r.task.Subject.Author && c.Author != order.Requester {
+		if c.Author != r.Task.Subject.Author && c.Author != order.Requester {
 			others = append(others, c.Author)
 		}
 	}
-	trusted, err := writers(ctx, repo, others)
+	trusted, err := Writers(ctx, repo, others)
 	if err != nil {
 		return nil, 0, err
 	}
-	trusted[r.task.Subject.Author], trusted[order.Requester] = true, true
+	trusted[r.Task.Subject.Author], trusted[order.Requester] = true, true
 	room := maxDiscussion
 	for _, c := range slices.Backward(comments) {
 		switch {
@@ -126,8 +126,8 @@ func editedSince(c github.Comment, order task.Order) bool {
 	return c.UpdatedAt.After(order.At)
 }
 
-// writers asks GitHub which of the logins have write access.
-func writers(ctx context.Context, repo *github.Repo, logins []string) (map[string]bool, error) {
+// Writers asks GitHub which of the logins have write access.
+func Writers(ctx context.Context, repo *github.Repo, logins []string) (map[string]bool, error) {
 	logins = slices.Compact(slices.Sorted(slices.Values(logins)))
 	answers, err := iter.Mapper[string, bool]{MaxGoroutines: 8}.MapErr(logins, func(login *string) (bool, error) {
 		return repo.CanWrite(ctx, *login)
@@ -164,64 +164,37 @@ func recollect(earlier []*task.Task) []prompt.Earlier {
 	return said
 }
 
-// guide reads what a target's maintainers tell every agent.
-func (r *run) guide(ctx context.Context, target *task.Target, checkout string) (prompt.Guide, error) {
-	guide := prompt.Guide{Path: checkout, Commit: target.Trusted, Extra: target.Settings.Agent.Instructions}
-	work := together(ctx)
-	for name, text := range map[string]*string{"AGENTS.md": &guide.Text, "BACKPRESSURE.md": &guide.Criteria} {
-		work.Go(func(ctx context.Context) (err error) {
-			*text, err = r.readDown(ctx, target, name)
-			return err
+// WithRemarks adds to each order the inline comments of its review, or the
+// earlier comments of its thread.
+func (r Reader) WithRemarks(ctx context.Context, orders []task.Order) ([]prompt.Order, error) {
+	full := make([]prompt.Order, len(orders))
+	for i, order := range orders {
+		full[i].Order = order
+		if order.ReviewID == 0 && order.Place.Thread == 0 {
+			continue
+		}
+		repo := r.GitHub.Repo(r.Task.Primary().GitHub)
+		comments, err := repo.ReviewComments(ctx, order.Place.Number)
+		if err != nil {
+			return nil, err
+		}
+		me, err := r.GitHub.Identity(ctx)
+		if err != nil {
+			return nil, err
+		}
+		comments = slices.DeleteFunc(comments, func(c github.Comment) bool {
+			if order.Place.Thread != 0 {
+				return c.ID != order.Place.Thread && c.Thread != order.Place.Thread
+			}
+			return c.ReviewID != order.ReviewID
 		})
-	}
-	err := work.Wait()
-	return guide, err
-}
-
-// readDown joins the files of one name from a target's root down to the working
-// directory. They come from the default branch, never from a pull request.
-func (r *run) readDown(ctx context.Context, target *task.Target, name string) (string, error) {
-	var texts []string
-	for dir := path.Clean(target.Subdir); ; dir = path.Dir(dir) {
-		data, err := r.mirror(target).ReadFile(ctx, target.Trusted, path.Join(dir, name))
-		if err == nil {
-			data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+		if full[i].Remarks, _, err = r.Admissible(ctx, repo, comments, order); err != nil {
+			return nil, err
 		}
-		if err == nil {
-			texts = slices.Insert(texts, 0, markdown.Cut(string(data), maxGuide))
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			return "", err
-		}
-		if dir == "." {
-			return strings.TrimSpace(strings.Join(texts, "\n\n")), nil
+		// A thread that the App began is one of its findings, which "fix this" refers to.
+		if len(comments) > 0 && comments[0].ID == order.Place.Thread && comments[0].Author == me.Login {
+			full[i].Remarks = slices.Insert(full[i].Remarks, 0, prompt.Comment{Author: "The reviewer", Body: comments[0].Body})
 		}
 	}
-}
-
-// inherit takes over the conversation of the task that this one continues:
-// one on the same pull request, or one that stopped to ask a question. The
-// edits that the latter had made so far come along.
-func (r *run) inherit(ctx context.Context, earlier []*task.Task) error {
-	i := slices.IndexFunc(earlier, func(t *task.Task) bool { return t.Kind == task.Change && t.Author.Conversation != "" })
-	if i < 0 {
-		return nil
-	}
-	last, target := earlier[i], r.task.Primary()
-	was := last.Primary()
-	asked := last.Ending == task.Asked
-	if len(last.Targets) > 1 || was.Pull.Number != target.Pull.Number || !asked && (!target.HasPull() || was.HasWork()) {
-		return nil
-	}
-	for _, name := range []store.Artifact{store.Conversation, store.Pack(0)} {
-		data, err := r.store.Artifact(ctx, last.ID, name)
-		if err != nil && !errors.Is(err, store.ErrNotFound) {
-			return err
-		}
-		r.put(ctx, name, data)
-	}
-	r.task.Author = task.Author{Conversation: last.Author.Conversation}
-	if was.HasWork() {
-		target.Head, target.Work, r.task.Result = was.Head, was.Work, last.Result
-	}
-	return nil
+	return full, nil
 }

@@ -7,29 +7,34 @@ import (
 
 	"github.com/moltenhub-app/moltenhub/runner/agent"
 	"github.com/moltenhub-app/moltenhub/runner/login"
-	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 )
 
-// SignIn stores a fresh Codex login, and releases the tasks that wait for one.
-func (r *Runner) SignIn(ctx context.Context, tokens login.Tokens) error {
-	if err := r.opts.Login.Save(ctx, tokens); err != nil {
-		return err
+// errPaused ends a turn at its next model call. The turn is continued afterwards.
+var errPaused = errors.New("the operator has paused the server")
+
+// sitOut makes the task wait if the server is paused, and returns when to look
+// again: a changed setting wakes nobody. The time is zero if the task may go on.
+func (r *run) sitOut(ctx context.Context) (until time.Time, err error) {
+	pause, err := r.Pause(ctx)
+	if err != nil || !pause.On() {
+		return time.Time{}, err
 	}
-	return r.wakeAll(ctx)
+	note := "The operator has paused the server. The task goes on by itself when the pause switch is turned off."
+	if pause.Setting {
+		note = "The operator has paused the server. The task goes on by itself when `limits.paused` is turned off."
+	}
+	return r.waitWith(ctx, note)
 }
 
-// SignOut deletes the Codex login. Tasks go on with the API key, if there is one.
-func (r *Runner) SignOut(ctx context.Context) error {
-	if err := r.opts.Login.Forget(ctx); err != nil {
-		return err
+// waitWith makes the task wait for the operator, and returns when to look again.
+func (r *run) waitWith(ctx context.Context, note string) (until time.Time, err error) {
+	until = time.Now().Add(r.opts.Poll)
+	// An order that joins can turn the wait into a step, which has to wait in its turn.
+	for err == nil && (r.task.Status != task.Waiting || r.task.Note != note) {
+		err = r.commit(ctx, task.Wait(until, note))
 	}
-	return r.wakeAll(ctx)
-}
-
-func (r *Runner) wakeAll(ctx context.Context) error {
-	_, err := r.each(ctx, task.Selector{Active: true}, func(tx store.Tx, t *task.Task) error { return r.wake(ctx, tx, t) })
-	return err
+	return until, err
 }
 
 // outwaits reports whether the task waits for err to pass. In a terminal there

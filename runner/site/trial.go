@@ -1,4 +1,4 @@
-package runner
+package site
 
 import (
 	"context"
@@ -7,10 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rs/xid"
-
 	"github.com/moltenhub-app/moltenhub/runner/setup"
-	"github.com/moltenhub-app/moltenhub/runner/task"
 	"github.com/moltenhub-app/moltenhub/runner/workspace/mirror"
 	"github.com/moltenhub-app/moltenhub/sandbox"
 )
@@ -25,29 +22,19 @@ type Trial struct {
 	Notes []string
 }
 
-// Try runs the set-up and tests of a repository's default branch as a task
-// would, with no model. The tests are its verify commands, or else the usual
-// ones of its projects. With cold, the cache is deleted first.
-func (r *Runner) Try(ctx context.Context, location task.Location, cold bool, log setup.Transcript) (trial Trial, err error) {
-	t := task.New(xid.New().String(), task.Request{Kind: task.Ask, Targets: []task.Location{location}}, time.Now())
-	try, target := &run{Runner: r, task: t}, t.Primary()
-	if err := try.enclose(ctx); err != nil {
-		return trial, err
-	}
-	if try.sandboxed() {
-		return trial, errors.New("the repository's tasks run in tier 1, which has no set-up and no tests")
-	}
-	if err := try.locate(ctx, target); err != nil {
-		return trial, err
-	}
+// Try runs the set-up and tests of the first target's trusted commit, with no
+// model. The tests are its verify commands, or else the usual ones of its
+// projects. With cold, the cache is deleted first.
+func (b Builder) Try(ctx context.Context, cold bool, log setup.Transcript) (trial Trial, err error) {
+	t, target := b.task, b.task.Primary()
 	target.Head = target.Trusted
 	if cold {
-		if err := r.ForgetSetup(ctx, location.GitHub.ID); err != nil {
+		if err := b.forgetSetup(ctx, target.GitHub.ID); err != nil {
 			return trial, err
 		}
 	}
 	start := time.Now()
-	s, plans, err := try.setUp(ctx, log, []checkout{{0, mirror.At(target.Trusted)}})
+	s, plans, err := b.setUp(ctx, log, []checkout{{0, mirror.At(target.Trusted)}})
 	if err != nil {
 		return trial, err
 	}
@@ -56,10 +43,10 @@ func (r *Runner) Try(ctx context.Context, location task.Location, cold bool, log
 	if len(tests) == 0 {
 		tests = plans[0].Tests
 	}
-	trial = Trial{Steps: len(plans[0].Steps), Tests: len(tests), SetupTime: time.Since(start), SetupFaults: s.faults}
+	trial = Trial{Steps: len(plans[0].Steps), Tests: len(tests), SetupTime: time.Since(start), SetupFaults: s.Faults}
 
 	shell := func(ctx context.Context, step setup.Step, out io.Writer) (int, error) {
-		return try.execute(ctx, s, step.Command, out)
+		return b.Execute(ctx, s, step.Command, out)
 	}
 	for _, test := range tests {
 		fault, err := setup.Step{Command: test, Label: test.Run}.Perform(ctx, shell, log)

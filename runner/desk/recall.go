@@ -1,4 +1,4 @@
-package runner
+package desk
 
 import (
 	"context"
@@ -18,8 +18,8 @@ const maxRecall = 200
 // recallConflicted follows a merge, which may have put the App's other pull
 // requests in conflict. No event says so, and GitHub's own answer lags, so git
 // is asked. Only the tasks that have a conflict to resolve are disturbed.
-func (r *Runner) recallConflicted(ctx context.Context, repo int64) error {
-	tasks, err := r.store.Tasks(ctx, task.Selector{Repo: repo, Kind: task.Change}, maxRecall)
+func (d *Desk) recallConflicted(ctx context.Context, repo int64) error {
+	tasks, err := d.store.Tasks(ctx, task.Selector{Repo: repo, Kind: task.Change}, maxRecall)
 	if err != nil {
 		return err
 	}
@@ -32,7 +32,7 @@ func (r *Runner) recallConflicted(ctx context.Context, repo int64) error {
 	for _, one := range standing {
 		refs = append(refs, heads+one.Target.Branch, heads+one.Target.Base)
 	}
-	m := r.mirror(standing[0].Target)
+	m := d.host.Mirror(standing[0].Target)
 	tips, err := m.Fetch(ctx, refs...)
 	if err != nil {
 		return err
@@ -48,7 +48,7 @@ func (r *Runner) recallConflicted(ctx context.Context, repo int64) error {
 			continue
 		}
 		if err == nil && len(files) > 0 {
-			err = r.recall(ctx, repo, one.Target.Pull.Number)
+			err = d.recall(ctx, repo, one.Target.Pull.Number)
 		}
 		if err != nil {
 			return err
@@ -59,9 +59,9 @@ func (r *Runner) recallConflicted(ctx context.Context, repo int64) error {
 
 // recall sends the task that stands for a pull request back to its checks. It
 // is chosen again, since an order may have come in the meantime.
-func (r *Runner) recall(ctx context.Context, repo int64, pull int) error {
-	return r.store.Write(ctx, func(tx store.Tx) error {
-		newest, err := tx.Tasks(ctx, task.Selector{Repo: repo, Number: pull, Kind: task.Change}, recentTasks)
+func (d *Desk) recall(ctx context.Context, repo int64, pull int) error {
+	return d.store.Write(ctx, func(tx store.Tx) error {
+		newest, err := tx.Tasks(ctx, task.Selector{Repo: repo, Number: pull, Kind: task.Change}, Recent)
 		if err != nil {
 			return err
 		}
@@ -71,6 +71,6 @@ func (r *Runner) recall(ctx context.Context, repo int64, pull int) error {
 			return nil
 		}
 		standing[i].Recall(time.Now())
-		return r.restart(ctx, tx, standing[i].Task)
+		return d.restart(ctx, tx, standing[i].Task)
 	})
 }

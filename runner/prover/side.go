@@ -1,4 +1,4 @@
-package runner
+package prover
 
 import (
 	"context"
@@ -12,7 +12,9 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/proof"
 	"github.com/moltenhub-app/moltenhub/runner/settings"
 	"github.com/moltenhub-app/moltenhub/runner/setup"
+	"github.com/moltenhub-app/moltenhub/runner/site"
 	"github.com/moltenhub-app/moltenhub/runner/store"
+	"github.com/moltenhub-app/moltenhub/runner/task"
 	"github.com/moltenhub-app/moltenhub/runner/transcript"
 	"github.com/moltenhub-app/moltenhub/runner/workspace"
 	"github.com/moltenhub-app/moltenhub/runner/workspace/mirror"
@@ -27,27 +29,28 @@ const (
 
 // side is one commit of a comparison. It is checked out when something first runs there.
 type side struct {
-	*run
-	n    int
-	name string
+	task  *task.Task
+	sites site.Builder
+	n     int
+	name  string
 	// commit returns what to check out.
 	commit func() (string, error)
 	log    *transcript.Writer
-	site   site
+	site   site.Site
 }
 
 // side returns a side with a copy of the task, so that several can be at work at once.
-func (r *run) side(n int, name string, commit func() (string, error), log *transcript.Writer) *side {
-	t := *r.task
+func (c Comparison) side(name string, commit func() (string, error), log *transcript.Writer) *side {
+	t, n := *c.Task, c.Target
 	t.Warnings, t.Targets = slices.Clone(t.Warnings), slices.Clone(t.Targets)
 	t.Targets[n] = new(*t.Targets[n])
-	return &side{run: &run{Runner: r.Runner, lease: r.lease, task: &t}, n: n, name: name, commit: commit, log: log}
+	return &side{task: &t, sites: c.Host.For(&t), n: n, name: name, commit: commit, log: log}
 }
 
 func (s *side) open(ctx context.Context) error {
 	commit, err := s.commit()
 	if err == nil && s.site.Workspace == nil {
-		s.site, err = s.fresh(ctx, s.n, mirror.At(commit))
+		s.site, err = s.sites.Fresh(ctx, s.n, mirror.At(commit))
 	}
 	return err
 }
@@ -56,7 +59,7 @@ func (s *side) discard() {
 	if s.site.Workspace != nil {
 		s.site.Discard()
 	}
-	s.site = site{}
+	s.site = site.Site{}
 }
 
 // clean gives up a checkout whose files are no longer the commit's, so that a
@@ -65,7 +68,7 @@ func (s *side) clean(ctx context.Context) error {
 	if s.site.Workspace == nil {
 		return nil
 	}
-	if change, err := s.site.trees[0].Snapshot(ctx); err != nil || !change.Empty {
+	if change, err := s.site.Trees[0].Snapshot(ctx); err != nil || !change.Empty {
 		s.discard()
 	}
 	return context.Cause(ctx)
@@ -73,13 +76,13 @@ func (s *side) clean(ctx context.Context) error {
 
 // setupRun returns how the open side's set-up went, as if it were one command.
 func (s *side) setupRun() (run proof.Run) {
-	for _, fault := range s.site.faults {
+	for _, fault := range s.site.Faults {
 		run.ExitCode, run.Output = 1, run.Output+fault.Log+"\n"+fault.Cause+"\n"
 	}
 	return s.trim(run)
 }
 
-func (s *side) trim(run proof.Run) proof.Run { return run.Trimmed(s.opts.Secrets.Redact) }
+func (s *side) trim(run proof.Run) proof.Run { return run.Trimmed(s.sites.Secrets.Redact) }
 
 // command runs a verify command.
 func (s *side) command(ctx context.Context, command settings.Command) (proof.Run, error) {
@@ -118,11 +121,11 @@ func (s *side) attempt(ctx context.Context, command settings.Command) (proof.Run
 		return proof.Run{}, err
 	}
 	var output setup.Tail
-	exitCode, err := s.execute(ctx, s.site, command, &output)
+	exitCode, err := s.sites.Execute(ctx, s.site, command, &output)
 	if service, ok := errors.AsType[*sandbox.ServiceError](err); ok {
 		return proof.Run{ExitCode: exitCannotRun, Output: service.Output + "\n" + service.Error()}, nil
 	}
-	if errors.Is(err, errTimedOut) {
+	if errors.Is(err, setup.ErrTimedOut) {
 		return proof.Run{ExitCode: exitTimedOut, Output: fmt.Sprintf("%s\nStopped at its timeout of %s.\n", output.String(), command.Timeout)}, nil
 	}
 	return proof.Run{ExitCode: exitCode, Output: output.String()}, err

@@ -1,15 +1,17 @@
-package runner
+package desk
 
 import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/rs/xid"
 
 	"github.com/moltenhub-app/moltenhub/runner/attachment"
 	"github.com/moltenhub-app/moltenhub/runner/failure"
+	"github.com/moltenhub-app/moltenhub/runner/report"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 )
@@ -17,12 +19,12 @@ import (
 // Submit makes a task for a request. A change that is asked for while another
 // is at work on the same issue or pull request joins that one. An order whose
 // key has been seen gets its first receipt again.
-func (r *Runner) Submit(ctx context.Context, req task.Request) (task.Receipt, error) {
+func (d *Desk) Submit(ctx context.Context, req task.Request) (task.Receipt, error) {
 	if err := attachment.Check(req.Images); err != nil {
 		return task.Receipt{}, err
 	}
 	req.Order.Images = len(req.Images)
-	return r.once(ctx, req.Order, tracked(ctx, req, func(tx store.Tx) (task.Receipt, error) {
+	return d.once(ctx, req.Order, tracked(ctx, req, func(tx store.Tx) (task.Receipt, error) {
 		t := task.New(xid.New().String(), req, time.Now())
 		if t.Kind == task.Change {
 			rival, err := link(ctx, tx, t)
@@ -37,10 +39,10 @@ func (r *Runner) Submit(ctx context.Context, req task.Request) (task.Receipt, er
 				if err := tx.PutImages(ctx, rival.ID, req.Order, req.Images); err != nil {
 					return task.Receipt{}, err
 				}
-				return r.join(ctx, tx, rival, req.Order)
+				return d.join(ctx, tx, rival, req.Order)
 			}
 		}
-		if err := r.restart(ctx, tx, t); err != nil {
+		if err := d.restart(ctx, tx, t); err != nil {
 			return task.Receipt{}, err
 		}
 		if err := tx.PutImages(ctx, t.ID, req.Order, req.Images); err != nil {
@@ -50,17 +52,17 @@ func (r *Runner) Submit(ctx context.Context, req task.Request) (task.Receipt, er
 	}))
 }
 
-func (r *Runner) join(ctx context.Context, tx store.Tx, t *task.Task, order task.Order) (task.Receipt, error) {
+func (d *Desk) join(ctx context.Context, tx store.Tx, t *task.Task, order task.Order) (task.Receipt, error) {
 	if err := tx.AddOrder(ctx, t.ID, order); err != nil {
 		return task.Receipt{}, err
 	}
-	return task.Receipt{TaskID: t.ID, Joined: true}, r.wake(ctx, tx, t)
+	return task.Receipt{TaskID: t.ID, Joined: true}, d.wake(ctx, tx, t)
 }
 
 // Retry takes up a matching task where it failed or was stopped.
-func (r *Runner) Retry(ctx context.Context, sel task.Selector, order task.Order) (task.Receipt, error) {
-	return r.once(ctx, order, func(tx store.Tx) (task.Receipt, error) {
-		recent, err := tx.Tasks(ctx, sel, recentTasks)
+func (d *Desk) Retry(ctx context.Context, sel task.Selector, order task.Order) (task.Receipt, error) {
+	return d.once(ctx, order, func(tx store.Tx) (task.Receipt, error) {
+		recent, err := tx.Tasks(ctx, sel, Recent)
 		if err != nil {
 			return task.Receipt{}, err
 		}
@@ -80,7 +82,7 @@ func (r *Runner) Retry(ctx context.Context, sel task.Selector, order task.Order)
 				return task.Receipt{}, failure.New(failure.User, "Another task is changing this.", "Wait for it, or use `/agent stop` first.")
 			}
 		}
-		if err := r.restart(ctx, tx, t); err != nil {
+		if err := d.restart(ctx, tx, t); err != nil {
 			return task.Receipt{}, err
 		}
 		return task.Receipt{TaskID: t.ID}, tx.AddRetry(ctx, t.ID, order.Key)
@@ -102,8 +104,8 @@ func unfinished(newestFirst []*task.Task) *task.Task {
 }
 
 // once carries out an order in a transaction, unless it has been carried out before.
-func (r *Runner) once(ctx context.Context, order task.Order, do func(store.Tx) (task.Receipt, error)) (receipt task.Receipt, err error) {
-	err = r.store.Write(ctx, func(tx store.Tx) (err error) {
+func (d *Desk) once(ctx context.Context, order task.Order, do func(store.Tx) (task.Receipt, error)) (receipt task.Receipt, err error) {
+	err = d.store.Write(ctx, func(tx store.Tx) (err error) {
 		if receipt, err = tx.Receipt(ctx, order.Key); errors.Is(err, store.ErrNotFound) {
 			receipt, err = do(tx)
 		}
@@ -116,7 +118,7 @@ func (r *Runner) once(ctx context.Context, order task.Order, do func(store.Tx) (
 // request of its issue, or the issue of its pull request. It returns the task
 // that is already changing either.
 func link(ctx context.Context, tx store.Tx, t *task.Task) (rival *task.Task, err error) {
-	earlier, err := earlierTasks(ctx, tx.Reader, t)
+	earlier, err := Earlier(ctx, tx.Reader, t)
 	if err != nil {
 		return nil, err
 	}
@@ -147,14 +149,46 @@ func rivalOf(ctx context.Context, tx store.Tx, target *task.Target) (*task.Task,
 	return nil, nil
 }
 
-// recentTasks bounds how far back an issue's history is read.
-const recentTasks = 20
+// Recent bounds how far back an issue's history is read.
+const Recent = 20
 
-// earlierTasks returns the other recent tasks on t's subject, newest first.
-func earlierTasks(ctx context.Context, from store.Reader, t *task.Task) ([]*task.Task, error) {
+// Earlier returns the other recent tasks on t's subject, newest first.
+func Earlier(ctx context.Context, from store.Reader, t *task.Task) ([]*task.Task, error) {
 	if t.Subject.Number == 0 {
 		return nil, nil
 	}
-	tasks, err := from.Tasks(ctx, task.Selector{Repo: t.Primary().GitHub.ID, Number: t.Subject.Number}, recentTasks)
+	tasks, err := from.Tasks(ctx, task.Selector{Repo: t.Primary().GitHub.ID, Number: t.Subject.Number}, Recent)
 	return slices.DeleteFunc(tasks, func(other *task.Task) bool { return other.ID == t.ID }), err
+}
+
+// Release lets CI run on a held commit of the matching task. The order's text is
+// the commit that its giver has read, or the start of it; no other is released.
+func (d *Desk) Release(ctx context.Context, sel task.Selector, order task.Order) (task.Receipt, error) {
+	sel.Kind, sel.Active = task.Change, true
+	return d.once(ctx, order, func(tx store.Tx) (task.Receipt, error) {
+		tasks, err := tx.Tasks(ctx, sel, 1)
+		if err != nil {
+			return task.Receipt{}, err
+		}
+		for _, t := range tasks {
+			for _, target := range t.Targets {
+				if target.GitHub.ID != sel.Repo || !target.Held() {
+					continue
+				}
+				if t.Step != task.StepChecks {
+					return task.Receipt{}, failure.New(failure.User, "The agent is at work again, so nothing was released.", "Wait until the task asks for a release.")
+				}
+				if order.Text == "" || !strings.HasPrefix(target.Head, strings.ToLower(order.Text)) {
+					return task.Receipt{}, failure.New(failure.User, "That does not name the commit that is held now, so nothing was released.",
+						"Read the diff as it stands, then comment "+report.ReleaseCommand(target.Head)+".")
+				}
+				target.Hold.ReleasedBy = order.Requester
+				if err := d.restart(ctx, tx, t); err != nil {
+					return task.Receipt{}, err
+				}
+				return task.Receipt{TaskID: t.ID}, tx.AddRetry(ctx, t.ID, order.Key)
+			}
+		}
+		return task.Receipt{}, failure.New(failure.User, "No task here is waiting for a release.", "If the task has ended, use `/agent retry` first.")
+	})
 }
