@@ -75,47 +75,49 @@ func (r *run) advance(ctx context.Context, lane queue.Lane) (queue.Next, error) 
 		if desk.LaneOf(step) != lane || step == task.StepAgent && r.lease.Draining() {
 			return queue.Next{At: time.Now(), Lane: desk.LaneOf(step)}, nil
 		}
-		if until, err := r.sitOut(ctx); r.recovers(ctx, err) {
-			continue
-		} else if err != nil || !until.IsZero() {
-			return queue.Next{At: until}, err
-		}
-		if until, err := r.awaitLogin(ctx); err != nil || !until.IsZero() {
-			return queue.Next{At: until}, err
-		}
-		if r.task.Status == task.Queued || r.task.Status == task.Waiting && !step.Watches() {
-			if err := r.commit(ctx, task.Begin()); err != nil {
-				return queue.Next{}, err
-			}
-		}
-		move, err := r.step(ctx)
-		if cause := context.Cause(ctx); cause != nil {
-			// A step that ended just as the grace period did may have been paid for.
-			if err == nil && errors.Is(cause, queue.ErrShutdown) {
-				last, cancel := context.WithTimeout(context.WithoutCancel(ctx), keepTime)
-				cause = errors.Join(cause, r.commit(last, move))
-				cancel()
-			}
-			return queue.Next{}, cause
-		}
-		if errors.Is(err, store.ErrStale) || errors.Is(err, queue.ErrLeaseLost) {
-			return queue.Next{}, err
-		}
-		if r.outwaits(err) || r.recovers(ctx, err) || r.triesAgain(ctx, err) {
+		until, err := r.awaitOperator(ctx)
+		if r.recovers(ctx, err) {
 			continue
 		}
-		if err != nil {
-			move = r.setback(ctx, err)
+		if err == nil && until.IsZero() {
+			until, err = r.take(ctx)
 		}
-		if err := r.commit(ctx, move); err != nil {
-			return queue.Next{}, err
-		}
-		if r.task.Status == task.Waiting {
-			return queue.Next{At: move.Until()}, nil
+		if err != nil || !until.IsZero() {
+			return queue.Next{At: until}, err
 		}
 	}
 	r.logEnd(ctx)
 	return queue.Next{}, nil
+}
+
+// take takes the task's step and commits what follows from it, unless the step
+// is to be repeated. If the task then waits, it returns until when.
+func (r *run) take(ctx context.Context) (until time.Time, err error) {
+	if r.task.Status == task.Queued || r.task.Status == task.Waiting && !r.task.Step.Watches() {
+		if err := r.commit(ctx, task.Begin()); err != nil {
+			return time.Time{}, err
+		}
+	}
+	move, err := r.step(ctx)
+	switch cause := context.Cause(ctx); {
+	case err == nil && errors.Is(cause, queue.ErrShutdown):
+		// A step that ended just as the grace period did may have been paid for.
+		last, cancel := context.WithTimeout(context.WithoutCancel(ctx), keepTime)
+		defer cancel()
+		return time.Time{}, errors.Join(cause, r.commit(last, move))
+	case cause != nil:
+		return time.Time{}, cause
+	case errors.Is(err, store.ErrStale), errors.Is(err, queue.ErrLeaseLost):
+		return time.Time{}, err
+	case r.outwaits(err), r.recovers(ctx, err), r.triesAgain(ctx, err):
+		return time.Time{}, nil
+	case err != nil:
+		move = r.setback(ctx, err)
+	}
+	if err := r.commit(ctx, move); err != nil || r.task.Status != task.Waiting {
+		return time.Time{}, err
+	}
+	return move.Until(), nil
 }
 
 func (r *run) step(ctx context.Context) (task.Move, error) {
