@@ -195,6 +195,8 @@ func testLargeStreams(t *testing.T, s *sandbox.Sandbox) {
 func testLayers(t *testing.T, s *sandbox.Sandbox) {
 	run := func(script string, layers ...string) (output, written string) {
 		mount := sandbox.Mount{Target: "/cache", Mode: sandbox.Overlay, Scratch: t.TempDir(), Layers: layers}
+		// The kernel leaves whiteouts in a directory of mode 0, which only root could delete.
+		t.Cleanup(func() { _ = os.Chmod(filepath.Join(mount.Scratch, "work", "work"), 0o700) })
 		return shell(t, s, sandbox.Spec{Dir: "/cache", Mounts: []sandbox.Mount{mount}}, script), sandbox.Written(mount.Scratch)
 	}
 	_, first := run("echo first >a; echo first >b; mkdir dir; touch dir/gone")

@@ -124,13 +124,16 @@ func (s *Stage) newNode(name string, env []string) *Node {
 // Log returns all that the servers of this stage have printed.
 func (s *Stage) Log() string { return s.log.String() }
 
-// Close ends the servers and the stand-ins.
+// Close ends the servers and the stand-ins, and leaves Options.Dir fit to be deleted.
 func (s *Stage) Close() {
 	for _, node := range s.Nodes() {
 		node.Kill()
 	}
 	s.Model.Close()
 	s.GitHub.Close()
+	// As they are, only root can delete Go's module cache and an overlay's work directory.
+	// If this fails, so does the deletion, which says where.
+	_ = exec.CommandContext(context.Background(), "chmod", "-R", "u+rwX", s.opts.Dir).Run()
 	if s.balancer != nil {
 		s.balancer.Close()
 	}
