@@ -20,6 +20,7 @@ const installBothWays = `
 mkdir checkout archive
 git -C "$1" ls-files -z --cached --others --exclude-standard | tar -C "$1" -c --null --ignore-failed-read -T - | tar -x -C checkout
 cd checkout
+export GIT_CONFIG_GLOBAL=/dev/null
 git init -q && git add . && git -c user.name=maintainer -c user.email=maintainer@example.com commit -qm Release
 
 CGO_ENABLED=0 GOBIN=$OLDPWD/bin go install -trimpath .
