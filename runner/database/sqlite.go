@@ -30,7 +30,8 @@ const (
 
 	writerSettings = "_txlock=immediate&_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)" +
 		"&_pragma=foreign_keys(ON)&_pragma=journal_size_limit(16777216)"
-	readerSettings = "_pragma=busy_timeout(10000)&_pragma=query_only(ON)"
+	// Every write empties the readers' page caches, so large ones only hold memory.
+	readerSettings = "_pragma=busy_timeout(10000)&_pragma=query_only(ON)&_pragma=cache_size(64)"
 )
 
 func (db *DB) openSQLite(ctx context.Context, dataDir string, migrations fs.FS) error {
