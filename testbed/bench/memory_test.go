@@ -46,11 +46,13 @@ func (r *rig) resident(pid int) (all, anonymous float64) {
 	processes, err := procfs.AllProcs()
 	r.must(err)
 	for _, process := range processes {
-		if process.PID == pid {
-			memory, err := process.NewStatus()
-			r.must(err)
+		stat, statErr := process.Stat()
+		memory, err := process.NewStatus()
+		switch {
+		case statErr != nil || err != nil: // it has just ended
+		case process.PID == pid:
 			all, anonymous = all+float64(memory.VmRSS)/1e6, anonymous+float64(memory.RssAnon)/1e6
-		} else if stat, err := process.Stat(); err == nil && stat.PPID == pid {
+		case stat.PPID == pid:
 			more, moreAnonymous := r.resident(process.PID)
 			all, anonymous = all+more, anonymous+moreAnonymous
 		}

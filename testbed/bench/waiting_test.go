@@ -42,6 +42,7 @@ func BenchmarkWaitingTasks(b *testing.B) {
 		return w
 	}
 	empty, crowded := newWaiter(), newWaiter()
+	empty.pullsWithCI(overdueTasks) // so that git has the same work on both
 	empty.finish(empty.waitForCI(empty.repo, empty.maintainer))
 	empty.restart()
 	overdue := crowded.crowd()
@@ -49,10 +50,10 @@ func BenchmarkWaitingTasks(b *testing.B) {
 
 	for range *rounds {
 		for _, w := range []*waiter{empty, crowded} {
-			time.Sleep(time.Second) // for the spare checkout
 			w.task = append(w.task, w.commentToPull(w.repo, w.maintainer))
 			pulls := w.repo.Pulls()
 			w.finish(pulls[len(pulls)-1])
+			time.Sleep(time.Second) // for the spare checkout, and for git to end
 			memory, _ := w.resident(w.PID())
 			w.memory = append(w.memory, memory)
 		}
@@ -89,12 +90,12 @@ func (w *waiter) restart() time.Duration {
 // look during the run, so only they have pull requests. It returns one's ID.
 func (w *waiter) crowd() (overdue string) {
 	ctx := w.b.Context()
+	pulls := w.pullsWithCI(overdueTasks)
 	first := w.waitForCI(w.repo, w.maintainer)
 	w.must(w.GitHub.WaitFor(ctx, func() bool { return w.repo.BotCheckRun(first.Head()) != nil }))
 	time.Sleep(time.Second) // for the posts to be recorded
 	id := w.newest().ID
 	w.Kill()
-	pulls := w.pullsWithCI(overdueTasks)
 
 	db, err := database.Open(ctx, "", w.DataDir)
 	w.must(err)
@@ -120,11 +121,14 @@ func (w *waiter) crowd() (overdue string) {
 				overdue, due = t.ID, time.Now().Add(-time.Minute)
 				target.Pull.Number, target.Head, target.Branch = pulls[n].Number, pulls[n].Head(), pulls[n].Branch
 			}
+			if pushed := target.Proof.Pushed; pushed != nil {
+				pushed.Head = target.Head
+			}
 			w.must(tx.Save(ctx, t))
 			w.must(timers.WakeAt(ctx, tx.DB, lane, "task/"+t.ID, due))
 			slots := strings.NewReplacer(first.Head(), target.Head, issue, fmt.Sprint("comment/", t.Subject.Number))
 			for _, post := range posts {
-				post.Slot = slots.Replace(post.Slot)
+				post.Slot, post.Phase = slots.Replace(post.Slot), slots.Replace(post.Phase)
 				w.must(tx.PutPost(ctx, t.ID, post))
 			}
 		}
@@ -135,7 +139,6 @@ func (w *waiter) crowd() (overdue string) {
 
 // pullsWithCI opens pull requests that can be merged and have a running check.
 func (w *waiter) pullsWithCI(count int) (pulls []*fakegithub.Pull) {
-	defer w.GitHub.Webhooks.Drop()()
 	token := w.GitHub.Token()
 	for n := range count {
 		pull := w.repo.OpenPull(w.GitHub.Bot, fakegithub.PullOptions{Files: fakegithub.Files{"n.txt": fmt.Sprint(n)}})
