@@ -135,13 +135,17 @@ func (m *Mirror) create() error {
 }
 
 func initBare(dir string) error {
-	return errors.Join(
+	err := errors.Join(
 		disk.MakeDirs(dir, "objects/pack", tipRefs),
 		disk.WriteFiles(dir, map[string]string{
 			"config":          "[core]\n\trepositoryformatversion = 0\n\tbare = true\n",
-			"HEAD":            "ref: refs/heads/none\n",
 			"info/attributes": git.ExactBytes,
 		}))
+	if err != nil {
+		return err
+	}
+	// Without it git finds no repository, so one that is half made is rebuilt.
+	return disk.WriteFiles(dir, map[string]string{"HEAD": "ref: refs/heads/none\n"})
 }
 
 // locked runs op under a file lock, which the kernel frees if the process dies.
