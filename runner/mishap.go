@@ -7,6 +7,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/moltenhub-app/moltenhub/runner/database"
 	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 	"github.com/moltenhub-app/moltenhub/runner/tiers"
@@ -39,7 +40,10 @@ func isMishap(err error) bool {
 // triesAgain reports whether the step that ended in err is to be repeated at
 // once. A full disk takes longer, and someone at a terminal is not kept waiting.
 func (r *run) triesAgain(ctx context.Context, err error) bool {
-	if err == nil || !isMishap(err) || r.mishaps == maxMishaps || r.task.Source == task.FromCLI || r.opts.Workspaces.OutOfRoom(err) {
+	if err == nil || !isMishap(err) || r.mishaps == maxMishaps || r.task.Source == task.FromCLI {
+		return false
+	}
+	if r.opts.Workspaces.OutOfRoom(err) || database.Unavailable(err) {
 		return false
 	}
 	log := zerolog.Ctx(ctx)

@@ -55,13 +55,16 @@ func (r *run) recovers(ctx context.Context, err error) bool {
 }
 
 // diagnose classifies the failure of a step. A server waits for room on its
-// disk, as ending tasks make some, and repeats a step whose objects went with a
+// disks, as ending tasks make some, and repeats a step whose objects went with a
 // corrupt mirror. Someone at a terminal is told at once.
 func (r *run) diagnose(err error) *failure.Error {
 	switch {
 	case r.task.Source == task.FromCLI:
 	case r.opts.Workspaces.OutOfRoom(err):
 		return failure.Wrap(err, failure.Transient, "The server's disk is too full.", "Ask the operator to free some space, then retry.")
+	case database.Unavailable(err):
+		// A full database may take the small write by which an outage seems to be over.
+		return failure.Wrap(err, failure.Transient, "The server's database is away or full.", "Ask the operator to check it, then retry.")
 	case failure.Is(err, failure.Infrastructure) && mirror.Damaged(err):
 		return failure.Wrap(err, failure.Transient, "The server's copy of the repository was damaged.", "Ask the operator to check the server's disk, then retry.")
 	case errors.Is(err, mirror.ErrNoCommit) && r.task.Setbacks < maxRemakes:

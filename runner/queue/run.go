@@ -30,6 +30,9 @@ func (q *Queue) Run(ctx context.Context) error {
 	work, cutOff := context.WithCancelCause(lifetime)
 	defer cutOff(ErrShutdown)
 
+	if err := q.inherit(ctx); err != nil {
+		return fmt.Errorf("start queue: %w", err)
+	}
 	client, err := q.start(lifetime, &crew{queue: q, work: work, draining: func() bool { return ctx.Err() != nil }})
 	if err != nil {
 		return fmt.Errorf("start queue: %w", err)
@@ -57,12 +60,6 @@ func (q *Queue) Run(ctx context.Context) error {
 
 // start has River feed the crew. It returns nil if no lane has workers here.
 func (q *Queue) start(ctx context.Context, c *crew) (*river.Client[*sql.Tx], error) {
-	if !q.db.Shared() {
-		// Holding the database proves that whoever ran these has gone.
-		if err := q.takeOver(ctx, anyRunning); err != nil {
-			return nil, err
-		}
-	}
 	lanes := map[string]river.QueueConfig{}
 	for lane, config := range q.options.Lanes {
 		if config.Workers > 0 {

@@ -48,6 +48,19 @@ func (q *Queue) takeOver(ctx context.Context, condition string, args ...any) err
 	})
 }
 
+// inherit takes over all that was running on SQLite, as soon as its disk has
+// room. Holding the database proves that whoever ran it has gone.
+func (q *Queue) inherit(ctx context.Context) error {
+	if q.db.Shared() {
+		return nil
+	}
+	for {
+		if err := q.takeOver(context.WithoutCancel(ctx), anyRunning); !database.Unavailable(err) || !sleep(ctx, writePause) {
+			return err
+		}
+	}
+}
+
 // Adopt readies keys that were copied from another database without their jobs.
 // Those that were running or ready fall due at once, in the order that they had.
 func Adopt(ctx context.Context, tx *database.Tx) error {
