@@ -126,7 +126,7 @@ func (c *campaign) leaks() (v violations) {
 	search(cleanLogs, "the nodes' output", c.Log())
 	for _, t := range c.tasks() {
 		var events json.RawMessage
-		c.must(c.Get(c.t.Context(), "/api/tasks/"+t.ID+"/events", &events))
+		c.must(c.get(c.Node, "/api/tasks/"+t.ID+"/events", &events))
 		search(cleanLogs, "the log of task "+t.ID, string(events))
 	}
 	// The requests hold every version of every comment, description, review and check.
@@ -187,7 +187,7 @@ func (c *campaign) tasks() (all []api.Task) {
 			Tasks []api.Task
 			Next  string
 		}
-		c.must(c.Get(c.t.Context(), "/api/tasks"+query, &page))
+		c.must(c.get(c.Node, "/api/tasks"+query, &page))
 		if all = append(all, page.Tasks...); page.Next == "" {
 			return all
 		}

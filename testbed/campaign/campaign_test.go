@@ -4,6 +4,7 @@ package campaign_test
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"maps"
@@ -106,6 +107,8 @@ func (c *campaign) createRepos() {
 
 func (c *campaign) close() {
 	c.Close()
+	// Until they are gone, they may write to the directory that is removed next.
+	c.check(stage.Until(context.WithoutCancel(c.t.Context()), func() (bool, error) { return len(c.orphans()) == 0, nil }))
 	for _, problem := range c.GitHub.Problems() {
 		c.t.Errorf("GitHub: %s", problem)
 	}
@@ -120,10 +123,29 @@ func (c *campaign) close() {
 	c.t.Logf("seed %d; the nodes' logs are in %s", *seed, dir)
 }
 
+// start returns once a node answers.
+func (c *campaign) start(node *stage.Node) error {
+	if err := node.Start(c.t.Context()); err != nil {
+		return err
+	}
+	return c.get(node, "/api/tasks", new(any))
+}
+
+// get reads a route of the API. A node may fail once for each connection that
+// a restart of the database has cut.
+func (c *campaign) get(node *stage.Node, path string, into any) (err error) {
+	late := stage.Until(c.t.Context(), func() (bool, error) {
+		err = node.Get(c.t.Context(), path, into)
+		return err == nil, nil
+	})
+	return errors.Join(err, late)
+}
+
 func (c *campaign) run() {
 	for _, node := range c.Nodes() {
 		c.disks[node] = mount(c.t, node.DataDir)
-		c.must(node.Start(c.t.Context()))
+		c.t.Cleanup(node.Kill) // before its disk goes
+		c.must(c.start(node))
 	}
 	began := time.Now()
 	c.plan(dice(1))
@@ -141,15 +163,17 @@ func (c *campaign) run() {
 	elements.Wait()
 
 	defer time.AfterFunc(settleTime, giveUp).Stop()
+	busy, allDone := context.WithCancel(stuck)
 	if !*long {
 		// The server would find lost deliveries by itself within two minutes.
-		c.redeliverLost()
+		elements.Go(func() { c.redeliverLost(busy) })
 	}
 	people.Wait()
-	c.settle(stuck)
+	allDone()
+	elements.Wait()
+	found := c.settle(stuck)
 	took := time.Since(began)
 
-	found := c.audit()
 	for _, v := range found {
 		c.t.Errorf("%s: %s", v.promise, v.detail)
 	}
@@ -163,11 +187,18 @@ func (c *campaign) run() {
 // passes of delivery recovery, for a command and for the one that follows it.
 const settleTime = 8 * time.Minute
 
-// settle waits until the audit has nothing to say that time could mend.
-func (c *campaign) settle(ctx context.Context) {
-	for len(c.unfinished()) > 0 || len(c.orphans()) > 0 || !c.GitHub.Webhooks.Idle() {
-		if !pause(ctx, time.Second) {
-			return
+// tidyTime is how long after the last task a duplicate or a process may remain.
+const tidyTime = time.Minute
+
+// settle returns what the audit finds once time cannot mend it any more.
+func (c *campaign) settle(ctx context.Context) violations {
+	for (len(c.unfinished()) > 0 || !c.GitHub.Webhooks.Idle()) && pause(ctx, time.Second) {
+	}
+	ctx, cancel := context.WithTimeout(ctx, tidyTime)
+	defer cancel()
+	for {
+		if found := c.audit(); len(found) == 0 || !pause(ctx, time.Second) {
+			return found
 		}
 	}
 }

@@ -129,9 +129,8 @@ type process struct {
 	name string
 }
 
-// descendants lists the living processes below this one, without those that
-// are excepted and all below them.
-func descendants(except []process) (found []process) {
+// family returns the living processes, by their parents' IDs.
+func family() map[int][]process {
 	children := map[int][]process{}
 	stats, _ := filepath.Glob("/proc/[0-9]*/stat") // the pattern is well formed
 	for _, file := range stats {
@@ -147,6 +146,13 @@ func descendants(except []process) (found []process) {
 			children[parent] = append(children[parent], process{pid, line[from+2 : to]})
 		}
 	}
+	return children
+}
+
+// descendants lists the living processes below this one, without those that
+// are excepted and all below them.
+func descendants(except []process) (found []process) {
+	children := family()
 	var visit func(pid int)
 	visit = func(pid int) {
 		for _, child := range children[pid] {

@@ -74,6 +74,7 @@ func TestLongOutageTakesNoTaskFromItsNode(t *testing.T) {
 	c := &campaign{t: t}
 	c.must(err)
 	database := databases.PostgresURL(t)
+	c.helpers = descendants(nil)
 	c.Stage, err = stage.New(stage.Options{Binary: binary, Dir: t.TempDir(), Config: config, DatabaseURL: database, Script: func(turn model.Turn) []model.Step {
 		steps := c.script(turn)
 		hold := model.Do(func([]string) model.Step {

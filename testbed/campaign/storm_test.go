@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
@@ -27,7 +28,7 @@ type blow struct {
 // storm strikes the machines, one fault at a time, until ctx has ended and
 // every kind of fault has had its turn.
 func (c *campaign) storm(ctx context.Context, r *rand.Rand) {
-	deck := []func(*stage.Node, *rand.Rand){c.kill, c.freeze, c.fillDisk, c.corruptMirror}
+	deck := []func(*rand.Rand){c.kill, c.freeze, c.fillDisk, c.corruptMirror}
 	if c.postgres != nil {
 		deck = append(deck, c.restartDatabase, c.fillDatabase)
 	}
@@ -41,19 +42,47 @@ func (c *campaign) storm(ctx context.Context, r *rand.Rand) {
 				return
 			}
 			time.Sleep(between(r, time.Second, rest))
-			strike(oneOf(r, c.Nodes()...), r)
+			strike(r)
 		}
 	}
 }
 
-// announce records a blow. On PostgreSQL it first waits out the last one, so
-// that every takeover can be traced to a node or to the database.
-func (c *campaign) announce(name string, database bool) {
-	if last := len(c.blows) - 1; c.postgres != nil && last >= 0 && !(database && c.blows[last].database) {
-		time.Sleep(time.Until(c.blows[last].at.Add(takeoverTime)))
+// victim returns a node that is running a program, if one soon is, or else any.
+func (c *campaign) victim(r *rand.Rand) *stage.Node {
+	const patience = 2 * time.Second
+	nodes := shuffled(r, c.Nodes())
+	for end := time.Now().Add(patience); time.Now().Before(end); time.Sleep(50 * time.Millisecond) {
+		children := family()
+		if i := slices.IndexFunc(nodes, func(n *stage.Node) bool { return len(children[n.PID()]) > 0 }); i >= 0 {
+			return nodes[i]
+		}
 	}
-	c.blows = append(c.blows, blow{time.Now(), database})
+	return nodes[0]
+}
+
+// announce records a blow at a node, and returns which.
+func (c *campaign) announce(name string, r *rand.Rand) *stage.Node {
+	c.waitOutLastBlow()
+	node := c.victim(r)
+	c.blows = append(c.blows, blow{at: time.Now()})
 	c.note(name)
+	return node
+}
+
+// announceOutage records a blow at the database. It may follow another at once.
+func (c *campaign) announceOutage(name string) {
+	if len(c.blows) > 0 && !c.blows[len(c.blows)-1].database {
+		c.waitOutLastBlow()
+	}
+	c.blows = append(c.blows, blow{at: time.Now(), database: true})
+	c.note(name)
+}
+
+// waitOutLastBlow lets every takeover on PostgreSQL be traced to its cause.
+func (c *campaign) waitOutLastBlow() {
+	if c.postgres != nil && len(c.blows) > 0 {
+		time.Sleep(time.Until(c.blows[len(c.blows)-1].at.Add(takeoverTime)))
+	}
 }
 
 func (c *campaign) note(fault string) {
@@ -63,39 +92,40 @@ func (c *campaign) note(fault string) {
 	c.t.Logf("%s %s, after %d jobs of %d", time.Now().Format(time.TimeOnly), fault, c.counts[jobsDone], len(c.jobs))
 }
 
-func (c *campaign) kill(node *stage.Node, r *rand.Rand) {
-	c.announce("kill -9", false)
+func (c *campaign) kill(r *rand.Rand) {
+	node := c.announce("kill -9", r)
 	node.Kill()
 	time.Sleep(between(r, 0, time.Second))
-	c.check(node.Start(c.t.Context()))
+	c.check(c.start(node))
 }
 
 // freeze lasts longer than a lease where other nodes can take over.
-func (c *campaign) freeze(node *stage.Node, r *rand.Rand) {
+func (c *campaign) freeze(r *rand.Rand) {
 	length := between(r, time.Second, 12*time.Second)
 	if c.postgres != nil {
 		length = between(r, 11*time.Second, takeoverTime)
 	}
-	c.announce("SIGSTOP", false)
+	node := c.announce("SIGSTOP", r)
 	c.check(node.Signal(syscall.SIGSTOP))
 	time.Sleep(length)
 	c.check(node.Signal(syscall.SIGCONT))
 }
 
-func (c *campaign) restartDatabase(_ *stage.Node, r *rand.Rand) {
-	c.announce("database restart or crash", true)
+func (c *campaign) restartDatabase(r *rand.Rand) {
+	c.announceOutage("database restart or crash")
 	c.check(oneOf(r, c.postgres.Restart, c.postgres.Crash)())
 }
 
 // fillDatabase ends in a restart, since PostgreSQL may give up on a full disk.
-func (c *campaign) fillDatabase(_ *stage.Node, r *rand.Rand) {
-	c.announce("full disk under the database", true)
+func (c *campaign) fillDatabase(r *rand.Rand) {
+	c.announceOutage("full disk under the database")
 	c.check(c.postgres.fill())
 	time.Sleep(between(r, time.Second, 5*time.Second))
 	c.check(errors.Join(c.postgres.free(), c.postgres.Crash()))
 }
 
-func (c *campaign) fillDisk(node *stage.Node, r *rand.Rand) {
+func (c *campaign) fillDisk(r *rand.Rand) {
+	node := c.victim(r)
 	c.note("full disk")
 	c.check(c.disks[node].fill())
 	time.Sleep(between(r, time.Second, 5*time.Second))
@@ -103,7 +133,8 @@ func (c *campaign) fillDisk(node *stage.Node, r *rand.Rand) {
 }
 
 // corruptMirror damages one sort of file in all of a node's mirrors.
-func (c *campaign) corruptMirror(node *stage.Node, r *rand.Rand) {
+func (c *campaign) corruptMirror(r *rand.Rand) {
+	node := c.victim(r)
 	c.note("corrupt mirror")
 	files, _ := filepath.Glob(filepath.Join(node.DataDir, "mirrors", "*.git", oneOf(r, "objects/pack/*.pack", "objects/pack/*.idx", "refs/tips/*", "HEAD")))
 	content := oneOf(r, "", "This is not what git wrote here.")

@@ -34,8 +34,20 @@ func (c *campaign) weather(ctx context.Context, r *rand.Rand) {
 		})
 	}
 	tap, hooks := c.GitHub.Traffic, c.GitHub.Webhooks
+	// A fault that has found no request to hit ends with the weather too.
+	var rules []*traffic.Rule
+	defer func() {
+		for _, rule := range rules {
+			rule.Lift()
+		}
+	}()
+	on := func(pattern string) *traffic.Rule {
+		rule := tap.On(pattern)
+		rules = append(rules, rule)
+		return rule
+	}
 	write := func() *traffic.Rule {
-		return tap.On(oneOf(r, newComment, newComment, "POST /repos/*/*/pulls", "POST /repos/*/*/pulls/*/reviews", "POST /repos/*/*/check-runs", "PATCH /repos/**", traffic.GitPush))
+		return on(oneOf(r, newComment, newComment, "POST /repos/*/*/pulls", "POST /repos/*/*/pulls/*/reviews", "POST /repos/*/*/check-runs", "PATCH /repos/**", traffic.GitPush))
 	}
 	brief := func() time.Duration { return between(r, 200*time.Millisecond, 2*time.Second) }
 	deck := []struct {
@@ -44,11 +56,11 @@ func (c *campaign) weather(ctx context.Context, r *rand.Rand) {
 	}{
 		{"GitHub answers 500 or 502", func() {
 			pattern := oneOf(r, anyCall, anyCall, "POST /app/**", traffic.GitFetch, traffic.GitPush)
-			tap.On(pattern).Fail(1+r.IntN(2), oneOf(r, http.StatusInternalServerError, http.StatusBadGateway))
+			on(pattern).Fail(1+r.IntN(2), oneOf(r, http.StatusInternalServerError, http.StatusBadGateway))
 		}},
-		{"GitHub is down for seconds", func() { lasting(2*brief(), tap.On("* /**").Fail(traffic.Always, http.StatusInternalServerError).Lift) }},
-		{"GitHub answers 429", func() { tap.On(anyCall).PrimaryLimit(1+r.IntN(3), http.StatusTooManyRequests, time.Second+brief()) }},
-		{"GitHub's secondary limit", func() { tap.On(anyCall).SecondaryLimit(1+r.IntN(3), http.StatusForbidden, time.Second+brief()) }},
+		{"GitHub is down for seconds", func() { lasting(2*brief(), on("* /**").Fail(traffic.Always, http.StatusInternalServerError).Lift) }},
+		{"GitHub answers 429", func() { on(anyCall).PrimaryLimit(1+r.IntN(3), http.StatusTooManyRequests, time.Second+brief()) }},
+		{"GitHub's secondary limit", func() { on(anyCall).SecondaryLimit(1+r.IntN(3), http.StatusForbidden, time.Second+brief()) }},
 		{"GitHub applies a write and hangs up", func() { write().ApplyThenDrop(1) }},
 		{"GitHub applies a write and never answers", func() { lasting(45*time.Second, write().PauseAfter().Abort) }},
 		{"deliveries are dropped", func() { lasting(brief()/2, hooks.Drop()) }},
@@ -84,10 +96,18 @@ func (c *campaign) redeliver(deliveries []webhook.Delivery) {
 	}
 }
 
-// redeliverLost does what an operator can in the App's settings.
-func (c *campaign) redeliverLost() {
-	poll(c.t.Context(), c.GitHub.Webhooks.Idle)
-	c.redeliver(slices.DeleteFunc(c.GitHub.Webhooks.Deliveries("issue_comment"), func(d webhook.Delivery) bool { return d.Status/100 == 2 }))
+// redeliverLost does what an operator can in the App's settings, until ctx ends.
+func (c *campaign) redeliverLost(ctx context.Context) {
+	for next := 0; poll(ctx, c.GitHub.Webhooks.Idle) && pause(ctx, time.Second); {
+		for _, d := range c.GitHub.Webhooks.Deliveries("issue_comment")[next:] {
+			if d.State == webhook.Pending {
+				break
+			}
+			if next++; d.Status/100 != 2 {
+				c.check(c.GitHub.Webhooks.Redeliver(d.GUID))
+			}
+		}
+	}
 }
 
 // cuts holds how often the model breaks off in its next turn.
