@@ -16,6 +16,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
 	"github.com/moltenhub-app/moltenhub/testbed/model"
 	"github.com/moltenhub-app/moltenhub/testbed/tools"
@@ -35,12 +36,6 @@ func (s *story) picture(format string) string {
 		s.must(png.Encode(&out, square))
 	}
 	return out.String()
-}
-
-// printed returns what the commands of the latest turn printed.
-func (s *story) printed() string {
-	requests := s.Model.Requests()
-	return strings.Join(requests[len(requests)-1].Outputs, "\n")
 }
 
 // withSubmodules adds to files a .gitmodules and its entries, from triples of
@@ -250,9 +245,7 @@ func TestARepositoryWithoutAssetsPaysNothing(t *testing.T) {
 	agents, err := tools.AgentBin()
 	dir := t.TempDir()
 	logger := fmt.Sprintf("#!/bin/sh\n{ echo \"$*\" >> '%s/calls'; } 2>/dev/null\nexec '%s' \"$@\"\n", dir, git)
-	if err := errors.Join(gitErr, err, os.WriteFile(dir+"/git", []byte(logger), 0o700)); err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, errors.Join(gitErr, err, os.WriteFile(dir+"/git", []byte(logger), 0o700)))
 	s := begin(t, scene{env: []string{"PATH=" + dir + ":" + agents + ":" + os.Getenv("PATH")},
 		repo: fakegithub.RepoOptions{Files: fakegithub.Files{".gitattributes": "* text=auto\n"}}})
 	s.issue.Comment(s.maintainer, "See [the guide]("+s.GitHub.WebURL+"/acme/widgets/wiki).")

@@ -2,10 +2,13 @@ package e2e_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub/traffic"
 	"github.com/moltenhub-app/moltenhub/testbed/model"
@@ -159,4 +162,17 @@ func TestWhatTheAgentPlantsDoesNotRunOnTheHost(t *testing.T) {
 	equal(t, "the link", pull.File("result.json"), host.secretFile)
 	equal(t, "a planted script ran", exists(host.marker), false)
 	lacks(t, "what left the server", pull.Body()+s.issue.BotComments()[0].Body()+s.commandOutputs()+s.Log(), hostSecret)
+}
+
+const hostSecret = "only-the-host-knows-this"
+
+// hostFiles are a file that no jail may read and one that nothing may create.
+type hostFiles struct{ secretFile, marker string }
+
+func newHostFiles(t *testing.T) hostFiles {
+	t.Helper()
+	dir := t.TempDir()
+	files := hostFiles{filepath.Join(dir, "secret"), filepath.Join(dir, "marker")}
+	check.OK(t, os.WriteFile(files.secretFile, []byte(hostSecret), 0o600))
+	return files
 }

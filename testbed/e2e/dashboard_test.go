@@ -8,14 +8,13 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 	"github.com/moltenhub-app/moltenhub/testbed/model"
 )
 
 func TestTheDashboardFollowsATaskOnItsOwnPort(t *testing.T) {
 	free, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.2:0") // no other test takes ports there
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	dashboard, port := "http://"+free.Addr().String(), strconv.Itoa(free.Addr().(*net.TCPAddr).Port)
 	free.Close()
 	release := make(chan struct{})

@@ -7,7 +7,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"hash"
-	"io"
 	"net"
 	"net/http"
 	"os"
@@ -18,23 +17,6 @@ import (
 
 	"github.com/moltenhub-app/moltenhub/testbed/stage"
 )
-
-// knock returns the status of a GET with an Authorization header.
-func (s *story) knock(path, authorization string) int {
-	s.t.Helper()
-	return s.statusOf(http.MethodGet, path, nil, http.Header{"Authorization": {authorization}})
-}
-
-func (s *story) statusOf(method, path string, body io.Reader, header http.Header) int {
-	s.t.Helper()
-	request, err := http.NewRequestWithContext(s.t.Context(), method, s.URL()+path, body)
-	s.must(err)
-	request.Header = header
-	response, err := http.DefaultClient.Do(request)
-	s.must(err)
-	response.Body.Close()
-	return response.StatusCode
-}
 
 func TestWebhookNeedsASHA256SignatureAndAModestSize(t *testing.T) {
 	s := begin(t, scene{})

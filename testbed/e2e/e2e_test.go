@@ -1,20 +1,20 @@
 // Package e2e_test drives the built binary as users do: with signed webhooks
 // from the fake GitHub, and with the real Codex CLI in the real sandbox talking
 // to the scripted model. The tests assert on what a user would see.
+//
+// This file sets the stage, and the story_ files hold what several stories do
+// on it. Every other file tells the stories of one feature.
 package e2e_test
 
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"os"
-	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 
-	"github.com/moltenhub-app/moltenhub/app/api"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
 	"github.com/moltenhub-app/moltenhub/testbed/model"
 	"github.com/moltenhub-app/moltenhub/testbed/stage"
@@ -76,9 +76,7 @@ func begin(t *testing.T, sc scene) *story {
 	st, err := stage.New(stage.Options{
 		Binary: binary, Dir: t.TempDir(), Script: sc.script, GitHub: sc.github, Config: sc.config, Env: sc.env, DatabaseURL: sc.database.url(t),
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	s := &story{Stage: st, t: t}
 	t.Cleanup(s.end)
 
@@ -128,14 +126,7 @@ func (s *story) end() {
 
 func (s *story) must(err error) {
 	s.t.Helper()
-	if err != nil {
-		s.t.Fatal(err)
-	}
-}
-
-func (s *story) start() {
-	s.t.Helper()
-	s.must(s.Start(s.t.Context()))
+	check.OK(s.t, err)
 }
 
 func (s *story) createRepo(opts fakegithub.RepoOptions) *fakegithub.Repo {
@@ -145,111 +136,12 @@ func (s *story) createRepo(opts fakegithub.RepoOptions) *fakegithub.Repo {
 	return repo
 }
 
-// command has the maintainer comment on the issue.
-func (s *story) command(text string) *fakegithub.Comment { return s.issue.Comment(s.maintainer, text) }
-
-// await waits for something on GitHub.
-func (s *story) await(what string, done func() bool) {
-	s.t.Helper()
-	if err := s.GitHub.WaitFor(s.t.Context(), done); err != nil {
-		s.t.Fatalf("waiting for %s: %v", what, err)
-	}
-}
-
 // until waits for something elsewhere.
 func (s *story) until(what string, done func() bool) {
 	s.t.Helper()
 	if err := stage.Until(s.t.Context(), func() (bool, error) { return done(), nil }); err != nil {
 		s.t.Fatalf("waiting for %s: %v", what, err)
 	}
-}
-
-// awaitComment waits for a comment of the App's that contains text, and returns it.
-func (s *story) awaitComment(issue *fakegithub.Issue, text string) (body string) {
-	s.t.Helper()
-	s.await(fmt.Sprintf("a comment with %q", text), func() bool {
-		return slices.ContainsFunc(issue.BotComments(), func(c *fakegithub.Comment) bool {
-			body = c.Body()
-			return strings.Contains(body, text)
-		})
-	})
-	return body
-}
-
-// awaitEnd waits until the App's nth comment on an issue, counting from 1,
-// shows a task that has ended, and returns it.
-func (s *story) awaitEnd(issue *fakegithub.Issue, n int) (body string) {
-	s.t.Helper()
-	s.await(fmt.Sprintf("task %d on #%d to end", n, issue.Number), func() bool {
-		if comments := issue.BotComments(); len(comments) >= n {
-			body = comments[n-1].Body()
-		}
-		return body != "" && !strings.Contains(body, "`/agent stop` ends it")
-	})
-	return body
-}
-
-// onlyPull waits for a pull request, and fails if there are several.
-func (s *story) onlyPull() *fakegithub.Pull {
-	s.t.Helper()
-	s.await("a pull request", func() bool { return len(s.repo.Pulls()) > 0 })
-	pulls := s.repo.Pulls()
-	if len(pulls) != 1 {
-		s.t.Fatalf("there are %d pull requests, want 1", len(pulls))
-	}
-	return pulls[0]
-}
-
-// fix tells the usual story to its end, and returns the pull request.
-func (s *story) fix() *fakegithub.Pull {
-	s.t.Helper()
-	n := len(s.issue.BotComments()) + 1
-	s.command("/agent fix this")
-	contains(s.t, "the status comment", s.awaitEnd(s.issue, n), "**Done.**")
-	return s.onlyPull()
-}
-
-func (s *story) tasks() []api.Task {
-	s.t.Helper()
-	tasks, err := s.Tasks(s.t.Context())
-	s.must(err)
-	return tasks
-}
-
-// turns returns the turns that the model has been given, in order.
-func (s *story) turns() []model.Turn {
-	var turns []model.Turn
-	for _, request := range s.Model.Requests() {
-		if len(request.Outputs) == 0 {
-			turns = append(turns, request.Turn)
-		}
-	}
-	return turns
-}
-
-// result is the agent's structured result. The tests spell it out, since the
-// model knows it only from the schema.
-type result struct {
-	Outcome string `json:"outcome"`
-	Title   string `json:"title"`
-	Summary string `json:"summary"`
-}
-
-func answers(outcome, title, summary string) model.Step {
-	return model.Answer(result{outcome, title, summary})
-}
-
-// edits is a turn that runs a command and reports a change.
-func edits(command, title string) []model.Step {
-	return []model.Step{model.Shell(command), answers("changed", title, "This is the summary of: "+title+".")}
-}
-
-func fixes() []model.Step { return edits(fixSum, "Add instead of subtracting") }
-
-// inOrder is a script whose turns follow each other. The last one repeats.
-func inOrder(turns ...[]model.Step) model.Script {
-	var begun atomic.Int64
-	return func(model.Turn) []model.Step { return turns[min(int(begun.Add(1)), len(turns))-1] }
 }
 
 func contains(t *testing.T, what, text string, parts ...string) {

@@ -1,25 +1,13 @@
 package e2e_test
 
 import (
-	"bytes"
 	"fmt"
 	"os"
-	"path/filepath"
-	"slices"
 	"testing"
 
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
 	"github.com/moltenhub-app/moltenhub/testbed/model"
 )
-
-// commandRuns reports whether some process has the word on its command line.
-func commandRuns(word string) bool {
-	lines, _ := filepath.Glob("/proc/[0-9]*/cmdline") // the pattern is well formed
-	return slices.ContainsFunc(lines, func(path string) bool {
-		line, err := os.ReadFile(path)
-		return err == nil && bytes.Contains(line, []byte(word))
-	})
-}
 
 func TestEveryWayToEndTheWorkKillsTheSandbox(t *testing.T) {
 	marker := fmt.Sprintf("600.%08d", os.Getpid())

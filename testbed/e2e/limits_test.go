@@ -3,10 +3,7 @@ package e2e_test
 import (
 	"encoding/csv"
 	"fmt"
-	"io"
 	"net/http"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -16,33 +13,6 @@ import (
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
 	"github.com/moltenhub-app/moltenhub/testbed/model"
 )
-
-// restartWith has the operator change the settings and restart the server.
-func (s *story) restartWith(config string) {
-	s.t.Helper()
-	s.must(s.Terminate()())
-	s.startWith(config)
-}
-
-func (s *story) startWith(config string) {
-	s.t.Helper()
-	s.must(os.WriteFile(filepath.Join(filepath.Dir(s.DataDir), "config.yml"), []byte(config), 0o600))
-	s.start()
-}
-
-// adminSends makes a request with the admin token, and returns the answer.
-func (s *story) adminSends(method, path, body string) (status int, answer string) {
-	s.t.Helper()
-	request, err := http.NewRequestWithContext(s.t.Context(), method, s.URL()+path, strings.NewReader(body))
-	s.must(err)
-	request.Header.Set("Authorization", "Bearer "+s.AdminToken)
-	response, err := http.DefaultClient.Do(request)
-	s.must(err)
-	defer response.Body.Close()
-	data, err := io.ReadAll(response.Body)
-	s.must(err)
-	return response.StatusCode, string(data)
-}
 
 // editsOnce is a script whose first turn runs a command. The turns that continue
 // it only answer, so what they publish is what was kept.

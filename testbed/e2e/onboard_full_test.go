@@ -20,13 +20,6 @@ func TestFirstStartInABrowser(t *testing.T) {
 	link, err := s.SetupLink(t.Context())
 	s.must(err)
 	b := browser.Start(t)
-	look := func(name string) {
-		b.Use(browser.Screen{Width: 390, Height: 844, Dark: true})
-		equal(t, name+" fits a phone", browser.Eval[bool](b, "document.documentElement.scrollWidth <= innerWidth"), true)
-		b.Screenshot(name + "-phone")
-		b.Use(browser.Screen{Width: 1280, Height: 900})
-		b.Screenshot(name)
-	}
 
 	b.Open(link)
 	b.Await("No check fails")
@@ -35,18 +28,18 @@ func TestFirstStartInABrowser(t *testing.T) {
 	b.Click("Continue")
 	b.Await("a loopback address")
 	b.Await("No check fails")
-	look("create")
+	lookAt(t, b, "create")
 	b.Fill("public_url", tunnelURL)
 	b.Click("Continue")
 	b.Await("Permissions")
-	look("review")
+	lookAt(t, b, "review")
 	b.Click("Go to GitHub")
 	b.Click("Create GitHub App")
 
 	b.Await("the first delivery comes when the App is installed")
 	b.Await("1 check fails")
 	b.Click("pick the bot as a reviewer")
-	look("key")
+	lookAt(t, b, "key")
 	b.Fill("key", s.ModelKey)
 	b.Click("Save the key")
 	b.Await("A key is stored")
@@ -55,7 +48,7 @@ func TestFirstStartInABrowser(t *testing.T) {
 	b.Await("installed on 2 repositories")
 	b.Await("last delivery arrived")
 	b.Await("No check fails")
-	look("done")
+	lookAt(t, b, "done")
 
 	b.Click("Tasks")
 	s.command("/agent fix this")
@@ -67,4 +60,14 @@ func TestFirstStartInABrowser(t *testing.T) {
 		return browser.Eval[bool](b, `!!document.querySelector('a[href="`+pull.URL()+`"]')`)
 	})
 	equal(t, "the fix", s.repo.File(pull.Branch, "sum.sh"), fixedSum)
+}
+
+// lookAt checks that a page fits a phone, and takes its picture there and on a desk.
+func lookAt(t *testing.T, b *browser.Browser, name string) {
+	t.Helper()
+	b.Use(browser.Screen{Width: 390, Height: 844, Dark: true})
+	equal(t, name+" fits a phone", browser.Eval[bool](b, "document.documentElement.scrollWidth <= innerWidth"), true)
+	b.Screenshot(name + "-phone")
+	b.Use(browser.Screen{Width: 1280, Height: 900})
+	b.Screenshot(name)
 }

@@ -173,3 +173,15 @@ func TestSetUpPageTakesALoginForAKey(t *testing.T) {
 	lacks(t, "the page", admin.page, "Save the key")
 	admin.visit("/setup/checks", url.Values{"live": {"1"}}).sees(http.StatusOK, "it answered")
 }
+
+func TestLoginAndDoctorReachAServerThatHasNoAppYet(t *testing.T) {
+	s := begin(t, scene{env: stage.Unconfigured(), database: onSQLite})
+	_, err := s.SetupLink(t.Context())
+	s.must(err)
+	address, err := url.Parse(s.URL())
+	s.must(err)
+	port := "MOLTENHUB_PORT=" + address.Port()
+
+	s.importLogin(time.Hour, port)
+	s.invoke([]string{port}, "doctor").expect(0, "in use by a server", "codex is signed in")
+}

@@ -2,20 +2,18 @@ package e2e_test
 
 import (
 	"fmt"
-	"maps"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/moltenhub-app/moltenhub/runner/task"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub/traffic"
 	"github.com/moltenhub-app/moltenhub/testbed/model"
-	"github.com/moltenhub-app/moltenhub/testbed/stage"
 	"github.com/moltenhub-app/moltenhub/testbed/tools"
 )
 
@@ -128,79 +126,14 @@ type slowGit struct {
 func newSlowGit(t *testing.T) slowGit {
 	t.Helper()
 	git, err := exec.LookPath("git")
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	agents, err := tools.AgentBin()
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	dir := t.TempDir()
 	marker := filepath.Join(dir, "reached")
 	script := fmt.Sprintf("#!/bin/sh\ncase \" $* \" in *' index-pack '*|*' unpack-objects '*) mkdir '%s' 2>/dev/null && exec sleep 600;; esac\nexec '%s' \"$@\"\n", marker, git)
-	if err := os.WriteFile(filepath.Join(dir, "git"), []byte(script), 0o700); err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, os.WriteFile(filepath.Join(dir, "git"), []byte(script), 0o700))
 	return slowGit{"PATH=" + dir + ":" + agents + ":" + os.Getenv("PATH"), marker}
 }
 
 func (g slowGit) reached() bool { return exists(g.marker) }
-
-// liveProcess is a process that has not exited. Its start tells it from a
-// later one with the same ID.
-type liveProcess struct {
-	parent      int
-	name, start string
-}
-
-func readProcess(pid int) (p liveProcess, alive bool) {
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	nameEnd := strings.LastIndex(string(stat), ")") + 1
-	fields := strings.Fields(string(stat[nameEnd:]))
-	if err != nil || len(fields) < 20 || fields[0] == "Z" {
-		return liveProcess{}, false
-	}
-	parent, _ := strconv.Atoi(fields[1])
-	return liveProcess{parent, string(stat[:nameEnd]), fields[19]}, true
-}
-
-// descendantsOf returns the processes below one, by ID.
-func descendantsOf(t *testing.T, root int) map[int]liveProcess {
-	t.Helper()
-	entries, err := os.ReadDir("/proc")
-	if err != nil {
-		t.Fatal(err)
-	}
-	all := map[int]liveProcess{}
-	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err == nil {
-			if p, alive := readProcess(pid); alive {
-				all[pid] = p
-			}
-		}
-	}
-	below := map[int]liveProcess{}
-	for pid, p := range all {
-		for above := p.parent; above != 0; above = all[above].parent {
-			if above == root {
-				below[pid] = p
-			}
-		}
-	}
-	return below
-}
-
-// awaitGone fails if any of the processes lives on.
-func (s *story) awaitGone(processes map[int]liveProcess) {
-	s.t.Helper()
-	err := stage.Until(s.t.Context(), func() (bool, error) {
-		maps.DeleteFunc(processes, func(pid int, was liveProcess) bool {
-			now, alive := readProcess(pid)
-			return !alive || now.start != was.start
-		})
-		return len(processes) == 0, nil
-	})
-	if err != nil {
-		s.t.Fatalf("orphans: %v", processes)
-	}
-}

@@ -2,21 +2,12 @@ package e2e_test
 
 import (
 	"fmt"
-	"regexp"
-	"strconv"
 	"sync/atomic"
 	"testing"
 
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
 	"github.com/moltenhub-app/moltenhub/testbed/model"
 )
-
-var reviewPassNumber = regexp.MustCompile(`This is pass (\d+)\.`)
-
-func passOf(turn model.Turn) int {
-	n, _ := strconv.Atoi(reviewPassNumber.FindStringSubmatch(turn.Prompt)[1])
-	return n
-}
 
 // findsUntil is a reviewer that sees its last finding fixed and has one more,
 // up to a last pass.

@@ -14,15 +14,6 @@ const (
 	putsMerge      = "PUT /repos/*/*/pulls/*/merge"
 )
 
-func (s *story) concludeTest(pull *fakegithub.Pull, conclusion string) {
-	s.repo.SetCheck(pull.Head(), fakegithub.Check{Name: "test", Conclusion: conclusion})
-}
-
-func mergeMethodOf(pull *fakegithub.Pull) string {
-	_, method := pull.Merged()
-	return method
-}
-
 func TestEachReasonNotToMerge(t *testing.T) {
 	t.Parallel()
 	type move func(*story, *fakegithub.Pull)

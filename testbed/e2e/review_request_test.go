@@ -94,17 +94,6 @@ func TestRequestedReviewPassesByLevel(t *testing.T) {
 	contains(t, "pass 2", s.turns()[1].Prompt, "Try to refute", "Wrong for input 1")
 }
 
-func numberedLines(n int, changed ...int) string {
-	var text strings.Builder
-	for i := 1; i <= n; i++ {
-		if fmt.Fprint(&text, "line ", i); slices.Contains(changed, i) {
-			text.WriteString(" changed")
-		}
-		text.WriteString("\n")
-	}
-	return text.String()
-}
-
 func TestReviewOfAnOldForkNamedMain(t *testing.T) {
 	changed, distant, wide := faultAt("list.txt", 10, "Misspelt entry"), faultAt("list.txt", 50, "Stale total"), faultAt("list.txt", 90, "Unsorted block")
 	changed.Replacement, wide.StartLine = "line 10 mended", 10

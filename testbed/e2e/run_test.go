@@ -1,11 +1,8 @@
 package e2e_test
 
 import (
-	"fmt"
 	"net/http"
 	"os"
-	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -14,40 +11,6 @@ import (
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub/traffic"
 	"github.com/moltenhub-app/moltenhub/testbed/model"
 )
-
-// withoutApp returns an environment that has no App.
-func withoutApp(more ...string) []string {
-	return append(more, "GITHUB_APP_INTEGRATION_ID=", "GITHUB_APP_PRIVATE_KEY=", "GITHUB_APP_WEBHOOK_SECRET=")
-}
-
-// runArgs returns the arguments that run a task. more is further JSON members.
-func (s *story) runArgs(repo, more string) []string {
-	s.t.Helper()
-	return []string{"run", "--config", s.tempFile(fmt.Sprintf(`{"repo": %q, "prompt": "Fix the <sum>", %s}`, repo, more))}
-}
-
-// localGit runs git and returns its output.
-func (s *story) localGit(args ...string) string {
-	s.t.Helper()
-	out, err := exec.CommandContext(s.t.Context(), "git", args...).CombinedOutput()
-	if err != nil {
-		s.t.Fatalf("git %v: %v\n%s", args, err, out)
-	}
-	return string(out)
-}
-
-// expectFailure checks the lines that scripts read, and returns the kept workspace.
-func (in *invocation) expectFailure(code int, parts ...string) (workspace string) {
-	in.t.Helper()
-	in.expect(code, parts...)
-	equal(in.t, "standard output", in.stdout.String(), "")
-	lacks(in.t, "the advice", in.output(), "Use `/agent")
-	lines := regexp.MustCompile(`(?m)^Failure: .+\nError details: .+\nworkspace: ?(.*)\n\z`).FindStringSubmatch(in.stderr.String())
-	if lines == nil {
-		in.t.Fatalf("the output does not end in the three lines of a failure:\n%s", in.output())
-	}
-	return lines[1]
-}
 
 func TestRunOnALocalRepository(t *testing.T) {
 	s := begin(t, scene{noServer: true, script: model.Always(edits(`printf '\033[2Jchecking\n'; `+fixSum, "Add")...), repo: fakegithub.RepoOptions{

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
 	"github.com/moltenhub-app/moltenhub/testbed/model"
 	"github.com/moltenhub-app/moltenhub/testbed/registry"
@@ -16,13 +17,9 @@ import (
 
 func TestPnpmWorkspaceWithAPrivatePackage(t *testing.T) {
 	managers, err := tools.ManagerBin()
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	agents, err := tools.AgentBin()
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	reg := startRegistry(t)
 	two := reg.AddNpm("@private/two", registry.Files{"index.js": "module.exports = 2"})
 	s := begin(t, scene{
@@ -51,7 +48,7 @@ snapshots:
 		}},
 	})
 	pull := s.fix()
-	contains(t, "the agent's output", s.commandOutput(), "the sum is 5", "\n0\n")
+	contains(t, "the agent's output", s.printed(), "the sum is 5", "\n0\n")
 	lacks(t, "the status comment", s.awaitEnd(s.issue, 1), "Set-up failed", "blocked")
 	equal(t, "files", strings.Join(s.repo.Paths(pull.Branch), " "), strings.Join(s.repo.Paths("main"), " "))
 
@@ -90,7 +87,7 @@ services:
 	contains(t, "doctor's output", out, "ok    setup", "FAIL  tests", "'-1' != '5'")
 
 	pull := s.fix()
-	contains(t, "the agent's output", s.commandOutput(), "Ran 1 test", "\nOK")
+	contains(t, "the agent's output", s.printed(), "Ran 1 test", "\nOK")
 	lacks(t, "the status comment", s.awaitEnd(s.issue, 1), "Set-up failed", "blocked", "The service")
 	equal(t, "files", strings.Join(s.repo.Paths(pull.Branch), " "), strings.Join(s.repo.Paths("main"), " "))
 }

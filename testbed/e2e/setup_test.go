@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/mod/sumdb/note"
 
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
 	"github.com/moltenhub-app/moltenhub/testbed/model"
 	"github.com/moltenhub-app/moltenhub/testbed/registry"
@@ -18,17 +19,9 @@ import (
 func startRegistry(t *testing.T) *registry.Server {
 	t.Helper()
 	reg, err := registry.Start(t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	t.Cleanup(reg.Close)
 	return reg
-}
-
-// commandOutput returns what the agent's commands printed in its latest turn.
-func (s *story) commandOutput() string {
-	requests := s.Model.Requests()
-	return strings.Join(requests[len(requests)-1].Outputs, "\n")
 }
 
 // tryRepo runs doctor on the story's repository.
@@ -51,9 +44,7 @@ func TestGoModuleIsSetUpOnceAndWorksOffline(t *testing.T) {
 	sums := reg.AddGo("example.com/private/lib", registry.Files{"lib.go": "package lib\n\nconst Two = 2\n"})
 	reg.AddGo("rsc.io/quote", nil)
 	_, checksums, err := note.GenerateKey(rand.Reader, registry.Stranger)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	s := begin(t, scene{
 		config:   reg.Config() + fmt.Sprintf("defaults: {env: {GOPROXY: %s, GOSUMDB: %s https://%s}}\n", registry.GoProxy, checksums, registry.Stranger),
 		env:      reg.Env(),
@@ -67,7 +58,7 @@ func TestGoModuleIsSetUpOnceAndWorksOffline(t *testing.T) {
 		}},
 	})
 	pull := s.fix()
-	contains(t, "the agent's build", s.commandOutput(), "built in /cache")
+	contains(t, "the agent's build", s.printed(), "built in /cache")
 	contains(t, "sum.go", pull.File("tool/sum.go"), "Two + 3")
 	lacks(t, "the status comment", s.awaitEnd(s.issue, 1), "Set-up failed", "blocked")
 	equal(t, "set-up asked the checksum database, which makes it a package host",
@@ -105,7 +96,7 @@ func TestAgentAddsADependencyAndCannotSendTheSourceAway(t *testing.T) {
 	})
 	blocked := []string{"blocked `" + registry.Stranger + "`", "blocked `" + registry.Host + "`", "network.agent is packages", "only GET and HEAD"}
 	pull := s.fix()
-	contains(t, "the agent's output", s.commandOutput(), "sum 3", "built", "sends 1")
+	contains(t, "the agent's output", s.printed(), "sum 3", "built", "sends 1")
 	contains(t, "the status comment", s.awaitEnd(s.issue, 1), blocked...)
 	contains(t, "the lock file", pull.File("package-lock.json"), "node_modules/second")
 	equal(t, "files", strings.Join(s.repo.Paths(pull.Branch), " "), ".npmrc package-lock.json package.json send.sh sum.sh test.sh")
@@ -114,7 +105,7 @@ func TestAgentAddsADependencyAndCannotSendTheSourceAway(t *testing.T) {
 	n := len(pull.BotComments()) + 1
 	pull.Comment(s.maintainer, "/agent ask does it work?")
 	contains(t, "the answer", s.awaitEnd(pull.Issue, n), blocked...)
-	contains(t, "the agent's output", s.commandOutput(), "sum 3", "built", "sends 1")
+	contains(t, "the agent's output", s.printed(), "sum 3", "built", "sends 1")
 	neverReached(t, reg)
 }
 
@@ -135,11 +126,11 @@ func TestForkGetsNoCredentialsAndLeavesNothingInTheCache(t *testing.T) {
 	}})
 	pull.Comment(s.maintainer, "/agent ask is it safe?")
 	contains(t, "the answer", s.awaitEnd(pull.Issue, 1), "Yes.", "blocked `"+registry.Stranger+"`")
-	contains(t, "the fork's view", s.commandOutput(), "cache holds fork trusted\n")
+	contains(t, "the fork's view", s.printed(), "cache holds fork trusted\n")
 
 	s.command("/agent ask is it clean?")
 	s.awaitEnd(s.issue, 1)
-	contains(t, "the next task's view", s.commandOutput(), "cache holds trusted\n")
+	contains(t, "the next task's view", s.printed(), "cache holds trusted\n")
 	for who, signed := range map[string]bool{"trusted": true, "fork": false} {
 		if want := (registry.Request{Method: "GET", Host: registry.Host, Path: "/" + who + "/info/refs", Signed: signed}); !slices.Contains(reg.Requests(), want) {
 			t.Errorf("the registry got %+v, and not %+v", reg.Requests(), want)
@@ -171,7 +162,7 @@ services:
 	status := s.awaitEnd(s.issue, 1)
 	contains(t, "the status comment", status, append(faults, "  no compiler\n  @everyone\n  ```", "port in use")...)
 	contains(t, "the prompt", s.turns()[0].Prompt, append(faults, "port in use")...)
-	contains(t, "the agent's output", s.commandOutput(), "service said hello, env says hello")
+	contains(t, "the agent's output", s.printed(), "service said hello, env says hello")
 	lacks(t, "the branch", strings.Join(s.repo.Paths(pull.Branch), " "), "made.txt")
 }
 

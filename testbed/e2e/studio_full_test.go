@@ -36,20 +36,13 @@ func TestStudioAndDictationInABrowser(t *testing.T) {
 	value := func(name string) string {
 		return browser.Eval[string](b, `document.querySelector("#studio [name=`+name+`]").value`)
 	}
-	look := func(name string) {
-		b.Use(browser.Screen{Width: 390, Height: 844, Dark: true})
-		equal(t, name+" fits a phone", browser.Eval[bool](b, "document.documentElement.scrollWidth <= innerWidth"), true)
-		b.Screenshot(name + "-phone")
-		b.Use(browser.Screen{Width: 1280, Height: 900})
-		b.Screenshot(name)
-	}
 	admin := &studioUser{story: s, token: s.AdminToken}
 	s.until("the repositories to be listed", func() bool { return strings.Contains(admin.expect("/api/github/repos", "", 200).text, "acme/widgets") })
 
 	b.Open(s.URL() + "/?token=" + s.AdminToken)
 	b.Await("Dictate")
 	holds(`document.querySelector("#studio-repos [value='acme/widgets']")`)
-	look("empty")
+	lookAt(t, b, "empty")
 
 	// The form is filled in from the keyboard.
 	holds(`document.querySelector("#studio summary").focus() ?? true`)
@@ -63,7 +56,7 @@ func TestStudioAndDictationInABrowser(t *testing.T) {
 	b.Await("Listening")
 	// The microphone beeps twice a second.
 	holds(`performance.now() - (window.listening ??= performance.now()) > 2000`)
-	look("listening")
+	lookAt(t, b, "listening")
 	b.Click("Start task")
 	b.Await("Finish dictating first.")
 	b.Click("Stop")
@@ -90,7 +83,7 @@ func TestStudioAndDictationInABrowser(t *testing.T) {
 	b.Fill("json", strings.Replace(raw, "agentHarness", "agent_harness", 1))
 	b.Click("Start task")
 	b.Await(`write "agentHarness"`)
-	look("raw")
+	lookAt(t, b, "raw")
 	b.Fill("json", raw)
 	b.Click("Start task")
 	b.Await("The task has started.")
@@ -98,7 +91,7 @@ func TestStudioAndDictationInABrowser(t *testing.T) {
 	b.Click("JSON")
 	b.Click("Start task")
 	b.Await("The same task")
-	look("duplicate")
+	lookAt(t, b, "duplicate")
 	b.Click("Start another")
 	s.until("a third task", func() bool { return len(s.tasks()) == 3 })
 
@@ -108,7 +101,7 @@ func TestStudioAndDictationInABrowser(t *testing.T) {
 	b.Open(s.URL())
 	b.Await("Start a task here")
 	lacks(t, "the closed panel", b.Text(), "Start task")
-	look("closed")
+	lookAt(t, b, "closed")
 	b.Click("Studio")
 	holds(`performance.getEntriesByType("resource").some(({name}) => name.endsWith("/api/speech/status"))`)
 	b.Await("Start task")

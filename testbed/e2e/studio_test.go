@@ -17,6 +17,7 @@ import (
 	"github.com/sourcegraph/conc/iter"
 
 	"github.com/moltenhub-app/moltenhub/app/api"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
 	"github.com/moltenhub-app/moltenhub/testbed/fakespeech"
 	"github.com/moltenhub-app/moltenhub/testbed/model"
@@ -175,9 +176,7 @@ func startSpeech(t *testing.T) (*fakespeech.Server, []string) {
 		}
 		return fakespeech.Event("transcript", " "+dictated)
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	t.Cleanup(server.Close)
 	return server, []string{"WHISPER_SPEECH_HOST=" + server.Host, "WHISPER_SPEECH_PORT=" + strconv.Itoa(server.Port)}
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
 	"github.com/moltenhub-app/moltenhub/testbed/model"
 )
@@ -178,9 +179,7 @@ func TestRunSweepsNoLiveWorkspace(t *testing.T) {
 
 func TestLibraryTaskFromAComment(t *testing.T) {
 	dir := t.TempDir()
-	if err := os.WriteFile(dir+"/sums.json", []byte(`{"prompt": "Check every sum.", "prTitle": "Check the sums", "labels": ["sums"]}`), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, os.WriteFile(dir+"/sums.json", []byte(`{"prompt": "Check every sum.", "prTitle": "Check the sums", "labels": ["sums"]}`), 0o600))
 	s := begin(t, scene{env: []string{"HARNESS_LIBRARY_DIR=" + dir}, settings: "agent: {response_mode: Caveman_Ultra}"})
 	s.command("/agent task Sums and be quick")
 	contains(t, "the status comment", s.awaitEnd(s.issue, 1), "**Done.**")

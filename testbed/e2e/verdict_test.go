@@ -140,3 +140,16 @@ func TestOneQuickGreenCheckIsNotTheVerdict(t *testing.T) {
 	s.repo.SetStatus(pull.Head(), fakegithub.Status{Context: "outside", State: "success"})
 	contains(t, "the status", s.awaitEnd(s.issue, 1), "**Done.**", "green (2 passed)")
 }
+
+func TestIssueClosedByTheMergeEndsTheTaskWell(t *testing.T) {
+	s := begin(t, scene{})
+	s.repo.SetCI(fakegithub.Job{Name: "test", Run: "./test.sh", PullsOnly: true})
+	defer s.repo.HoldJobs()()
+	s.command("/agent fix this")
+	s.awaitComment(s.issue, "running (`test`)")
+
+	// Only the issue's event arrives.
+	defer s.GitHub.Webhooks.Hold("pull_request")()
+	s.must(s.onlyPull().Merge(s.maintainer))
+	contains(t, "the status comment", s.awaitEnd(s.issue, 1), "**Done.**", "merged")
+}

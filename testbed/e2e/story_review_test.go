@@ -2,7 +2,9 @@ package e2e_test
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
@@ -85,10 +87,6 @@ func reviewedBy(reviewer model.Script) model.Script {
 	}
 }
 
-func (s *story) turnsThat(are func(model.Turn) bool) []model.Turn {
-	return slices.DeleteFunc(s.turns(), func(turn model.Turn) bool { return !are(turn) })
-}
-
 // proposal opens the maintainer's own fix of the sum.
 func (s *story) proposal() *fakegithub.Pull {
 	return s.repo.OpenPull(s.maintainer, fakegithub.PullOptions{Title: "Add", Body: "Fixes #1", Files: fakegithub.Files{"sum.sh": fixedSum}})
@@ -117,3 +115,21 @@ func (s *story) askReview(pull *fakegithub.Pull, command string) *fakegithub.Rev
 }
 
 func (s *story) reviewCheck(sha string) string { return s.repo.BotCheckRun(sha).State().Conclusion }
+
+func numberedLines(n int, changed ...int) string {
+	var text strings.Builder
+	for i := 1; i <= n; i++ {
+		if fmt.Fprint(&text, "line ", i); slices.Contains(changed, i) {
+			text.WriteString(" changed")
+		}
+		text.WriteString("\n")
+	}
+	return text.String()
+}
+
+var reviewPassNumber = regexp.MustCompile(`This is pass (\d+)\.`)
+
+func passOf(turn model.Turn) int {
+	n, _ := strconv.Atoi(reviewPassNumber.FindStringSubmatch(turn.Prompt)[1])
+	return n
+}
