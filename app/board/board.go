@@ -95,8 +95,8 @@ func invalid(format string, args ...any) error {
 	return auth.Refuse(http.StatusBadRequest, format, args...)
 }
 
-// Choice reads a parameter that is absent or one of a few words.
-func Choice[T ~string](query url.Values, name string, words []T) (T, error) {
+// choice reads a parameter that is absent or one of a few words.
+func choice[T ~string](query url.Values, name string, words []T) (T, error) {
 	word := T(strings.ToLower(query.Get(name)))
 	if word != "" && !slices.Contains(words, word) {
 		return "", invalid("%s must be one of %v.", name, words)

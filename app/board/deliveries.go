@@ -24,7 +24,7 @@ func (b *Board) Deliveries(ctx context.Context, query url.Values) (page Page[inb
 	if size, listing.After.Received, listing.After.GUID, err = paging(query, 50); err != nil {
 		return page, err
 	}
-	if listing.State, err = Choice(query, "state", States()); err != nil {
+	if listing.State, err = choice(query, "state", States()); err != nil {
 		return page, err
 	}
 	if listing.Repos, err = b.scope(ctx, query.Get("repository")); err != nil {

@@ -70,10 +70,10 @@ func (b *Board) narrow(ctx context.Context, l store.Listing, query url.Values) (
 	if l.Limit, l.After.Updated, l.After.ID, err = paging(query, l.Limit); err != nil {
 		return l, err
 	}
-	if l.Kind, err = Choice(query, "kind", Kinds()); err != nil {
+	if l.Kind, err = choice(query, "kind", Kinds()); err != nil {
 		return l, err
 	}
-	switch status, err := Choice(query, "status", Statuses()); {
+	switch status, err := choice(query, "status", Statuses()); {
 	case err != nil:
 		return l, err
 	case status == active:

@@ -19,9 +19,6 @@ import (
 // ErrNoToken means that no hub token is given or kept.
 var ErrNoToken = errors.New("there is no hub token")
 
-// ErrUnreachable means that the hub did not answer its ping.
-var ErrUnreachable = errors.New("the hub's ping failed")
-
 // rivalBind is how long a node that lost the race for a bind token gives the
 // winner to store what it got.
 const rivalBind = 2 * time.Second
@@ -49,7 +46,7 @@ func (l Login) Connect(ctx context.Context) (*client.Client, error) {
 	anonymous := client.New(l.BaseURL, "")
 	if err := anonymous.Ping(ctx); err != nil {
 		// Not wrapped: a proxy's 401 says nothing of the token.
-		return nil, fmt.Errorf("%w: %s", ErrUnreachable, err.Error())
+		return nil, fmt.Errorf("the hub's ping failed: %s", err.Error())
 	}
 	c, err := l.verify(ctx, client.Binding{Token: l.AgentToken})
 	switch {

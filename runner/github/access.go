@@ -18,7 +18,7 @@ func (r *Repo) RequireTeam(ctx context.Context, teams []string, login string) er
 		return nil
 	}
 	for _, team := range teams {
-		if member, err := r.InTeam(ctx, team, login); member || err != nil {
+		if member, err := r.inTeam(ctx, team, login); member || err != nil {
 			return err
 		}
 	}
@@ -26,10 +26,10 @@ func (r *Repo) RequireTeam(ctx context.Context, teams []string, login string) er
 		"Ask a member to give it, or ask the operator to change `limits.teams`.")
 }
 
-// InTeam reports whether a user is a member of a team, named by its slug in the
+// inTeam reports whether a user is a member of a team, named by its slug in the
 // repository's organisation or as organisation/slug. An invitation does not
 // count. The App needs the organisation permission to read members.
-func (r *Repo) InTeam(ctx context.Context, team, login string) (bool, error) {
+func (r *Repo) inTeam(ctx context.Context, team, login string) (bool, error) {
 	org, slug, qualified := strings.Cut(strings.ToLower(strings.TrimPrefix(team, "@")), "/")
 	if !qualified {
 		org, slug = r.repo.Owner, org

@@ -76,7 +76,7 @@ func TestIdentityAndAddresses(t *testing.T) {
 	for _, enterprise := range []bool{false, true} {
 		w := newWorld(t, fakegithub.Options{Enterprise: enterprise})
 		email := fmt.Sprintf("%d+moltenhub[bot]@users.noreply.%s", w.Bot.ID, must(url.Parse(w.WebURL))(t).Hostname())
-		want := Identity{AppID: w.AppID, Slug: "moltenhub", Login: "moltenhub[bot]", Email: email, Owner: "acme"}
+		want := Identity{AppID: w.AppID, Login: "moltenhub[bot]", Email: email, Owner: "acme"}
 		for range 2 {
 			equal(t, "identity", must(w.client.Identity(t.Context()))(t), want)
 		}
@@ -141,7 +141,7 @@ func TestCheckNamesWhatTheAppLacks(t *testing.T) {
 	})
 	found = must(must(NewApp(w.config))(t).Check(t.Context()))(t)
 	equal(t, "missing events", found.MissingEvents, Events()[:1])
-	equal(t, "an App that is installed nowhere", found.Identity, Identity{Slug: "new", Login: "new[bot]"})
+	equal(t, "an App that is installed nowhere", found.Identity, Identity{Login: "new[bot]"})
 }
 
 func TestGitTokens(t *testing.T) {
@@ -175,7 +175,7 @@ func TestAnExpiredTokenIsRenewedOnce(t *testing.T) {
 	read := must(w.repo.Token(t.Context(), false))(t)
 
 	w.AdvanceClock(61 * time.Minute)
-	equal(t, "issue", must(w.repo.Issue(t.Context(), issue.Number))(t), Issue{issue.Number, "Title", "Body", "maintainer", true})
+	equal(t, "issue", must(w.repo.Issue(t.Context(), issue.Number))(t), Issue{"Title", "Body", "maintainer"})
 	if must(w.repo.Token(t.Context(), false))(t) == read {
 		t.Error("the expired read token was kept")
 	}

@@ -22,7 +22,6 @@ type Comment struct {
 	Bot                  bool
 	Body                 string
 	CreatedAt, UpdatedAt time.Time
-	URL                  string
 
 	// The rest is for review comments.
 	Thread   int64 // the ID of the thread's first comment, which may be this one
@@ -51,7 +50,7 @@ func (r *Repo) comments(ctx context.Context, api *gh.Client, number int, since t
 	return each(comments, func(c *gh.IssueComment) Comment {
 		return Comment{
 			ID: c.GetID(), Author: c.GetUser().GetLogin(), Bot: isBot(c.GetUser()), Body: c.GetBody(),
-			CreatedAt: c.GetCreatedAt().Time, UpdatedAt: c.GetUpdatedAt().Time, URL: c.GetHTMLURL(),
+			CreatedAt: c.GetCreatedAt().Time, UpdatedAt: c.GetUpdatedAt().Time,
 		}
 	}), err
 }
@@ -67,7 +66,7 @@ func (r *Repo) reviewComments(ctx context.Context, api *gh.Client, number int, s
 		}
 		return Comment{
 			ID: c.GetID(), Author: c.GetUser().GetLogin(), Bot: isBot(c.GetUser()), Body: c.GetBody(),
-			CreatedAt: c.GetCreatedAt().Time, UpdatedAt: c.GetUpdatedAt().Time, URL: c.GetHTMLURL(),
+			CreatedAt: c.GetCreatedAt().Time, UpdatedAt: c.GetUpdatedAt().Time,
 			Thread: cmp.Or(c.GetInReplyTo(), c.GetID()), ReviewID: c.GetPullRequestReviewID(), Lines: lines,
 		}
 	}), err

@@ -12,10 +12,9 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/github/rest"
 )
 
-// Identity is who the client acts as. With a token, AppID and Slug are zero.
+// Identity is who the client acts as. With a token, AppID is zero.
 type Identity struct {
 	AppID int64
-	Slug  string
 	Login string // "slug[bot]"
 	Email string // for commits; empty while the App is installed nowhere
 	Owner string // the account that registered the App
@@ -114,7 +113,7 @@ func (c *Client) checkApp(ctx context.Context) (Diagnosis, error) {
 	}
 	login := app.Slug + "[bot]"
 	email, err := c.botEmail(ctx, login)
-	found := Diagnosis{Identity: Identity{AppID: app.ID, Slug: app.Slug, Login: login, Email: email, Owner: app.Owner.GetLogin()}}
+	found := Diagnosis{Identity: Identity{AppID: app.ID, Login: login, Email: email, Owner: app.Owner.GetLogin()}}
 
 	needed := Permissions()
 	for _, name := range slices.Sorted(maps.Keys(needed)) {

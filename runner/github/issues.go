@@ -38,20 +38,13 @@ func (r *Repo) React(ctx context.Context, to Reactable) error {
 }
 
 // Issue is an issue as it stands now.
-type Issue struct {
-	Number              int
-	Title, Body, Author string
-	Open                bool
-}
+type Issue struct{ Title, Body, Author string }
 
 // Issue reads an issue.
 func (r *Repo) Issue(ctx context.Context, number int) (Issue, error) {
 	return rest.Call(ctx, r.session, fmt.Sprintf("read #%d", number), func(api *gh.Client) (Issue, error) {
 		issue, _, err := api.Issues.Get(ctx, r.repo.Owner, r.repo.Name, number)
-		return Issue{
-			Number: issue.GetNumber(), Title: issue.GetTitle(), Body: issue.GetBody(),
-			Author: issue.GetUser().GetLogin(), Open: issue.GetState() == "open",
-		}, err
+		return Issue{Title: issue.GetTitle(), Body: issue.GetBody(), Author: issue.GetUser().GetLogin()}, err
 	})
 }
 

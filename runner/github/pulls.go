@@ -29,8 +29,7 @@ type Pull struct {
 	Fork                      bool
 	HeadRef, HeadSHA, BaseRef string
 	// Mergeable is nil while GitHub is working it out, and in lists.
-	Mergeable  *bool
-	MergeState string // such as "clean", "dirty" (conflicts) or "blocked"
+	Mergeable *bool
 }
 
 func toPull(p *gh.PullRequest) Pull {
@@ -42,7 +41,7 @@ func toPull(p *gh.PullRequest) Pull {
 		Open: p.GetState() == "open", Merged: p.GetMerged() || p.MergedAt != nil, Draft: p.GetDraft(),
 		Fork:    p.GetHead().GetRepo().GetID() != p.GetBase().GetRepo().GetID(),
 		HeadRef: p.GetHead().GetRef(), HeadSHA: p.GetHead().GetSHA(), BaseRef: p.GetBase().GetRef(),
-		Mergeable: p.Mergeable, MergeState: p.GetMergeableState(),
+		Mergeable: p.Mergeable,
 	}
 }
 

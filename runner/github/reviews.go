@@ -12,7 +12,6 @@ import (
 
 // Review is a review of a pull request.
 type Review struct {
-	ID     int64
 	Author string
 	Bot    bool
 	State  string // APPROVED, CHANGES_REQUESTED, COMMENTED, DISMISSED or PENDING
@@ -35,7 +34,7 @@ func (r *Repo) reviews(ctx context.Context, api *gh.Client, number int) ([]Revie
 	})
 	return each(reviews, func(v *gh.PullRequestReview) Review {
 		return Review{
-			ID: v.GetID(), Author: v.GetUser().GetLogin(), Bot: isBot(v.GetUser()), State: v.GetState(),
+			Author: v.GetUser().GetLogin(), Bot: isBot(v.GetUser()), State: v.GetState(),
 			Body: v.GetBody(), Commit: v.GetCommitID(), At: v.GetSubmittedAt().Time, URL: v.GetHTMLURL(),
 		}
 	}), err

@@ -158,12 +158,6 @@ func (p *Pull) setHead(sha string) {
 	p.s.check(err)
 }
 
-// IsDraft reports whether it is a draft.
-func (p *Pull) IsDraft() bool {
-	defer p.s.read()()
-	return p.draft
-}
-
 // SetDraft has someone turn it into a draft, or mark it ready for review.
 func (p *Pull) SetDraft(by *User, draft bool) {
 	defer p.s.write()()

@@ -42,7 +42,6 @@ type Request struct {
 	Outputs []string // of this turn's commands so far
 	Header  http.Header
 	Body    []byte
-	Status  int   // zero until it is answered
 	Usage   Usage // as reported to the caller
 }
 
@@ -173,18 +172,14 @@ func (s *Server) playback(call *call) *playback {
 	return s.turns[id]
 }
 
-// settle records how a request is answered, and counts its tokens as a provider
-// would: about four bytes each, with the part seen before cached in blocks.
+// settle counts a request's tokens as a provider would: about four bytes each,
+// with the part seen before cached in blocks.
 func (s *Server) settle(number int, conversation string, step Step) Usage {
 	const bytesPerToken, cacheBlock = 4, 128
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	request := &s.requests[number]
-	request.Status = http.StatusOK
-	switch {
-	case step.refusal != nil:
-		request.Status = step.refusal.status
-	case !step.cut:
+	if step.refusal == nil && !step.cut {
 		input := int64(len(request.Body) / bytesPerToken)
 		request.Usage = Usage{
 			Input:       input,

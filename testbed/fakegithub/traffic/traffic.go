@@ -15,15 +15,13 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
-	"net/url"
 	"regexp"
 	"strings"
 	"sync"
 )
 
-// Patterns for git. The git program starts every call with GitRefs; the App does not.
+// Patterns for git.
 const (
-	GitRefs  = "GET /*/*/info/refs"
 	GitFetch = "POST /*/*/git-upload-pack"
 	GitPush  = "POST /*/*/git-receive-pack"
 )
@@ -31,7 +29,6 @@ const (
 // Request is an entry of the log.
 type Request struct {
 	Method, Path string
-	Query        url.Values
 	Header       http.Header
 	Body         string
 	Status       int // 0 until it is answered, and for good if the connection was dropped
@@ -91,7 +88,7 @@ func (t *Tap) Wrap(next http.Handler) http.Handler {
 		r = r.Clone(r.Context())
 		r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
 
-		entry := &Request{Method: r.Method, Path: r.URL.Path, Query: r.URL.Query(), Header: r.Header, Body: string(body)}
+		entry := &Request{Method: r.Method, Path: r.URL.Path, Header: r.Header, Body: string(body)}
 		disturb, logged := t.admit(entry), &statusWriter{ResponseWriter: w, tap: t, entry: entry}
 		t.changed()
 		if disturb == nil {
