@@ -13,12 +13,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/rs/zerolog"
-
 	"github.com/moltenhub-app/moltenhub/app/auth"
 	"github.com/moltenhub-app/moltenhub/app/config"
-	"github.com/moltenhub-app/moltenhub/app/doctor"
-	"github.com/moltenhub-app/moltenhub/app/onboard"
 	"github.com/moltenhub-app/moltenhub/app/subscription"
 	"github.com/moltenhub-app/moltenhub/app/textfile"
 	"github.com/moltenhub-app/moltenhub/runner/database"
@@ -153,38 +149,4 @@ func (p *parts) openLogin(ctx context.Context, dbDir string) (err error) {
 
 func (p *parts) loginRoutes(ctx context.Context) []auth.Route {
 	return subscription.Routes(ctx, p.Login, p.runner)
-}
-
-// ready returns what keeps a harness from answering, without calling it. Empty
-// arguments stand for the default harness and its usual executable.
-func (p *parts) ready(ctx context.Context, harness, command string) error {
-	harness = cmp.Or(harness, p.config.Harnesses()[0])
-	if err := p.Agent.Installed(harness, command); err != nil {
-		return exitError{err, exitMissingTool}
-	}
-	status, err := p.Login.Status(ctx)
-	if err != nil {
-		return err
-	}
-	if _, err := doctor.Credential(p.config, status, harness); err != nil {
-		return exitError{err, exitAuth}
-	}
-	return nil
-}
-
-// warnUnready logs why the tasks of a server with these settings would not run.
-func (p *parts) warnUnready(ctx context.Context) {
-	for _, harness := range p.config.Harnesses() {
-		if err := p.ready(ctx, harness, ""); err != nil {
-			zerolog.Ctx(ctx).Warn().Err(err).Msgf("tasks that use %s cannot run yet; see %s", harness, onboard.Path)
-		}
-	}
-}
-
-// patient is for an examination from inside the server, which has the database.
-func (p *parts) patient() doctor.Patient {
-	examined := patient(p.config)
-	examined.Login = func(context.Context, config.Config) (*login.Keeper, func(), error) { return p.Login, func() {}, nil }
-	examined.LoginStatus = func(ctx context.Context, _ config.Config) (login.Status, error) { return p.Login.Status(ctx) }
-	return examined
 }

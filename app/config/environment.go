@@ -14,7 +14,7 @@ import (
 // readEnvironment lays the variables over the settings. An empty variable
 // counts as unset, since Compose passes on every one that it lists.
 func (c *Config) readEnvironment() error {
-	if err := c.readInherited(func(name string) string { return strings.TrimSpace(os.Getenv(name)) }); err != nil {
+	if err := c.readInherited(variable); err != nil {
 		return err
 	}
 	var appID, port string
@@ -42,7 +42,7 @@ func (c *Config) readEnvironment() error {
 		{"GITHUB_OAUTH_CLIENT_ID", &c.GitHub.OAuth.ClientID},
 		{"GITHUB_OAUTH_CLIENT_SECRET", &c.GitHub.OAuth.ClientSecret},
 	} {
-		*v.setting = cmp.Or(strings.TrimSpace(os.Getenv(v.name)), *v.setting)
+		*v.setting = cmp.Or(variable(v.name), *v.setting)
 	}
 	c.readProviders()
 	// Files of variables often hold a key on one line.
@@ -84,3 +84,5 @@ func dataDir(dir string) (string, error) {
 	}
 	return filepath.Abs(dir)
 }
+
+func variable(name string) string { return strings.TrimSpace(os.Getenv(name)) }

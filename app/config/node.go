@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"strconv"
 	"strings"
 )
@@ -20,12 +19,12 @@ const (
 
 // readNode reads the variables in which nodes with one settings file may differ.
 func (c *Config) readNode() (err error) {
-	if text := strings.TrimSpace(os.Getenv("MOLTENHUB_MIN_PARALLEL")); text != "" {
+	if text := variable("MOLTENHUB_MIN_PARALLEL"); text != "" {
 		if c.Dispatcher.MinParallel, err = strconv.Atoi(text); err != nil || c.Dispatcher.MinParallel < 1 {
 			return fmt.Errorf("MOLTENHUB_MIN_PARALLEL must be a number from 1 up, not %q", text)
 		}
 	}
-	c.Server.Role = Role(strings.ToLower(cmp.Or(strings.TrimSpace(os.Getenv("MOLTENHUB_ROLE")), string(c.Server.Role), string(RoleAll))))
+	c.Server.Role = Role(strings.ToLower(cmp.Or(variable("MOLTENHUB_ROLE"), string(c.Server.Role), string(RoleAll))))
 	switch role := c.Server.Role; {
 	case role != RoleAll && role != RoleIntake && role != RoleWorker:
 		return fmt.Errorf("server.role (or MOLTENHUB_ROLE) must be all, intake or worker, not %q", role)

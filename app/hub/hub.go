@@ -22,12 +22,12 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
-	"github.com/sourcegraph/conc/pool"
 
 	"github.com/moltenhub-app/moltenhub/app/hub/client"
 	"github.com/moltenhub-app/moltenhub/app/hub/protocol"
 	"github.com/moltenhub-app/moltenhub/app/taskfile"
 	"github.com/moltenhub-app/moltenhub/runner/database"
+	"github.com/moltenhub-app/moltenhub/runner/fan"
 	"github.com/moltenhub-app/moltenhub/runner/queue"
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
@@ -131,7 +131,7 @@ func (d *Door) hold(ctx context.Context, lease *queue.Lease) error {
 		return err
 	}
 	d.opts.Client.Arrive(ctx)
-	all := pool.New().WithContext(ctx).WithCancelOnError().WithFirstError()
+	all := fan.Out(ctx)
 	begin := func(r request) { all.Go(func(ctx context.Context) error { return d.seeThrough(ctx, r) }) }
 	for _, r := range open {
 		begin(r)

@@ -9,6 +9,7 @@ package failure
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -68,3 +69,7 @@ func (e *Error) Error() string {
 }
 
 func (e *Error) Unwrap() error { return e.Err }
+
+// NextIsComment reports whether the next step is a command on GitHub, which is
+// no advice for someone who came in another way.
+func (e *Error) NextIsComment() bool { return strings.Contains(e.Next, "`/agent") }

@@ -172,5 +172,3 @@ func (r *Repo) edit(ctx context.Context, api *gh.Client, place task.Place, id in
 	}
 	return err
 }
-
-func isBot(user *gh.User) bool { return user.GetType() == "Bot" }

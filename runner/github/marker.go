@@ -46,3 +46,11 @@ func fit(body string) string {
 func (i Identity) wrote(author, body, key string) bool {
 	return strings.EqualFold(author, i.Login) && strings.HasSuffix(strings.TrimSpace(body), Marker(key))
 }
+
+// clip cuts text to a number of characters.
+func clip(text string, limit int) string {
+	if utf8.RuneCountInString(text) <= limit {
+		return text
+	}
+	return string([]rune(text)[:limit-1]) + "…"
+}

@@ -107,16 +107,6 @@ func Ask(orders []Order) string { return render("ask", orders) }
 // Plan returns the prompt that asks for a plan.
 func Plan(orders []Order) string { return render("plan", orders) }
 
-// FixChecks returns the prompt that asks for failed checks to be mended.
-func FixChecks(failures []checks.Evidence) string { return render("checks", failures) }
-
-// FixConflicts returns the prompt that asks for a merge to be resolved.
-func FixConflicts(files []string) string { return render("conflicts", files) }
-
-// Recap returns the orders behind the work and the form of an answer, for a
-// repair whose author's conversation has been lost. Repairs state neither.
-func Recap(orders []task.Order) string { return render("recap", orders) }
-
 // Continue returns a turn's prompt again, for a conversation that was cut off.
 // The prompt is repeated because the cut may have come before it was recorded.
 func Continue(turn string) string {
@@ -127,3 +117,11 @@ func Continue(turn string) string {
 func Restate(fault error) string {
 	return fmt.Sprintf("Your last message cannot be used: %v. Do no more work. State your result again as one JSON object that follows the schema.\n", fault)
 }
+
+// NoCheckout follows the prompt of an agent in tier 1.
+const NoCheckout = `
+
+# There is no checkout
+
+Whatever is said above, you have no files, no git history and no network. Work from the text of this message alone, and say what you could not check.
+`

@@ -31,6 +31,3 @@ type Pass struct {
 
 // Review returns the prompt of a review pass.
 func Review(p Pass) string { return render("review", p) }
-
-// FixFindings returns the prompt that asks for a review's findings to be mended.
-func FixFindings(findings []review.Entry) string { return render("findings", findings) }

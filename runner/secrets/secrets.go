@@ -53,6 +53,24 @@ func New(values ...string) *Scanner {
 	return s
 }
 
+// Add makes more of the server's own values known.
+func (s *Scanner) Add(values ...string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	own := slices.Clone(s.own) // a scan may be reading the old list
+	for _, value := range values {
+		own = append(own, spellings(value)...)
+	}
+	slices.Sort(own)
+	s.own = slices.Compact(own)
+}
+
+func (s *Scanner) known() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.own
+}
+
 // Redact returns text with each secret replaced by Redacted.
 func (s *Scanner) Redact(text string) string {
 	var out strings.Builder

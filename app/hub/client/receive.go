@@ -11,10 +11,10 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"github.com/coder/websocket"
 	"github.com/rs/zerolog"
-	"github.com/sourcegraph/conc/pool"
 
 	"github.com/moltenhub-app/moltenhub/app/hub/protocol"
 	"github.com/moltenhub-app/moltenhub/runner/clock"
+	"github.com/moltenhub-app/moltenhub/runner/fan"
 )
 
 const (
@@ -106,7 +106,7 @@ func (r Receiver) stream(ctx context.Context) (opened bool, err error) {
 	conn.SetReadLimit(maxAnswer)
 	zerolog.Ctx(ctx).Info().Msg("receiving from the hub over its WebSocket")
 
-	both := pool.New().WithContext(ctx).WithCancelOnError().WithFirstError()
+	both := fan.Out(ctx)
 	both.Go(func(ctx context.Context) error { return keepAlive(ctx, conn) })
 	both.Go(func(ctx context.Context) error {
 		for {

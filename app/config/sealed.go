@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"strings"
 
 	"github.com/moltenhub-app/moltenhub/runner/database"
 	"github.com/moltenhub-app/moltenhub/runner/vault"
@@ -20,7 +18,7 @@ const storedSecret = "credentials"
 // SharedVault returns the vault of nodes that share a database. A key in a
 // data directory would be another on each of them.
 func SharedVault() (*vault.Vault, error) {
-	key := strings.TrimSpace(os.Getenv(vault.KeyVariable))
+	key := variable(vault.KeyVariable)
 	if key == "" {
 		return nil, fmt.Errorf("database_url needs %s, the same on every node; `openssl rand -hex 32` makes a good key", vault.KeyVariable)
 	}

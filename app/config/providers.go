@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"os"
 	"slices"
 	"strings"
 
@@ -22,8 +21,6 @@ type Logins struct {
 	// DatabaseURL is the server's, even for a command whose tasks have a database of their own.
 	DatabaseURL string
 }
-
-func variable(name string) string { return strings.TrimSpace(os.Getenv(name)) }
 
 // readProviders reads the variables of the login, Claude and Auggie. Of Claude's
 // credentials, the last that is set wins, as it does for Claude itself.
