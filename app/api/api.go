@@ -3,7 +3,6 @@ package api
 
 import (
 	"context"
-	"encoding/json"
 	"math"
 	"net/http"
 
@@ -35,11 +34,6 @@ func Routes(b *board.Board) []auth.Route {
 
 type boardAPI struct{ board *board.Board }
 
-func respond(w http.ResponseWriter, body any) {
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(body) // a client that has left needs no answer
-}
-
 // array keeps an empty list from being encoded as null.
 func array[T any](items []T) []T {
 	if items == nil {
@@ -57,11 +51,10 @@ func (a boardAPI) tasks(w http.ResponseWriter, r *http.Request) error {
 	for i, t := range page.Items {
 		list[i] = describe(t)
 	}
-	respond(w, struct {
+	return auth.Respond(w, http.StatusOK, struct {
 		Tasks []Task `json:"tasks"`
 		Next  string `json:"next,omitempty"`
 	}{list, page.Next})
-	return nil
 }
 
 func showTask(w http.ResponseWriter, r *http.Request, t board.Task) error {
@@ -71,8 +64,7 @@ func showTask(w http.ResponseWriter, r *http.Request, t board.Task) error {
 	}
 	described := describe(t.Task)
 	described.Usage, described.Timeline = &total.Usage, t.Timeline
-	respond(w, described)
-	return nil
+	return auth.Respond(w, http.StatusOK, described)
 }
 
 func showEvents(w http.ResponseWriter, r *http.Request, t board.Task) error {
@@ -85,10 +77,9 @@ func showEvents(w http.ResponseWriter, r *http.Request, t board.Task) error {
 	if err != nil {
 		return err
 	}
-	respond(w, struct {
+	return auth.Respond(w, http.StatusOK, struct {
 		Events []store.Event `json:"events"`
 	}{array(events)})
-	return nil
 }
 
 func showPatch(w http.ResponseWriter, r *http.Request, t board.Task) error {
@@ -97,7 +88,7 @@ func showPatch(w http.ResponseWriter, r *http.Request, t board.Task) error {
 		return err
 	}
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	_, _ = w.Write(patch) // as in respond
+	_, _ = w.Write(patch) // a client that has left needs no answer
 	return nil
 }
 
@@ -116,11 +107,10 @@ func (a boardAPI) deliveries(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	respond(w, struct {
+	return auth.Respond(w, http.StatusOK, struct {
 		Deliveries []inbox.Delivery `json:"deliveries"`
 		Next       string           `json:"next,omitempty"`
 	}{array(page.Items), page.Next})
-	return nil
 }
 
 func (a boardAPI) delivery(w http.ResponseWriter, r *http.Request) error {
@@ -128,6 +118,5 @@ func (a boardAPI) delivery(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	respond(w, delivery)
-	return nil
+	return auth.Respond(w, http.StatusOK, delivery)
 }

@@ -16,15 +16,13 @@ type outcome struct {
 func Health(ready func(context.Context) error) []auth.Route {
 	return []auth.Route{
 		{Pattern: "GET /healthz", For: auth.Anyone, Handle: func(w http.ResponseWriter, _ *http.Request) error {
-			respond(w, outcome{OK: true})
-			return nil
+			return auth.Respond(w, http.StatusOK, outcome{OK: true})
 		}},
 		{Pattern: "GET /readyz", For: auth.Anyone, Handle: func(w http.ResponseWriter, r *http.Request) error {
 			if ready(r.Context()) != nil {
 				return auth.Refuse(http.StatusServiceUnavailable, "The server is stopping, or its database does not answer.")
 			}
-			respond(w, outcome{OK: true})
-			return nil
+			return auth.Respond(w, http.StatusOK, outcome{OK: true})
 		}},
 	}
 }

@@ -53,10 +53,9 @@ func (o limitsAPI) usageByDay(w http.ResponseWriter, r *http.Request, q spend.Qu
 	if err != nil {
 		return err
 	}
-	respond(w, struct {
+	return auth.Respond(w, http.StatusOK, struct {
 		Days []spend.Day `json:"days"`
 	}{days})
-	return nil
 }
 
 func (o limitsAPI) usageCSV(w http.ResponseWriter, r *http.Request, q spend.Query) error {
@@ -71,11 +70,10 @@ func (o limitsAPI) pause(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	respond(w, struct {
+	return auth.Respond(w, http.StatusOK, struct {
 		Paused bool `json:"paused"`
 		desk.Pause
 	}{pause.On(), pause})
-	return nil
 }
 
 func (o limitsAPI) setPause(w http.ResponseWriter, r *http.Request) error {

@@ -3,6 +3,7 @@ package api
 import (
 	"net/http"
 
+	"github.com/moltenhub-app/moltenhub/app/auth"
 	"github.com/moltenhub-app/moltenhub/runner/fleet"
 	"github.com/moltenhub-app/moltenhub/runner/settings"
 )
@@ -32,11 +33,10 @@ func (a boardAPI) repos(w http.ResponseWriter, r *http.Request) error {
 	for i, repo := range page.Items {
 		list[i] = describeRepo(repo)
 	}
-	respond(w, struct {
+	return auth.Respond(w, http.StatusOK, struct {
 		Repositories []Installed `json:"repositories"`
 		Next         string      `json:"next,omitempty"`
 	}{list, page.Next})
-	return nil
 }
 
 func (a boardAPI) repo(w http.ResponseWriter, r *http.Request) error {
@@ -50,6 +50,5 @@ func (a boardAPI) repo(w http.ResponseWriter, r *http.Request) error {
 	}
 	described := describeRepo(repo.Repo)
 	described.Settings = &effective
-	respond(w, described)
-	return nil
+	return auth.Respond(w, http.StatusOK, described)
 }

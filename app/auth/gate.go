@@ -12,6 +12,7 @@ package auth
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"net/http"
 	"net/url"
@@ -55,6 +56,15 @@ func Plain(h http.Handler) func(http.ResponseWriter, *http.Request) error {
 		h.ServeHTTP(w, r)
 		return nil
 	}
+}
+
+// Respond answers with JSON. It returns nil, for a handler to end with: a client
+// that has left needs no answer.
+func Respond(w http.ResponseWriter, status int, body any) error {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body)
+	return nil
 }
 
 // Options configure a Gate.

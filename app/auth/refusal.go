@@ -1,7 +1,6 @@
 package auth
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -27,6 +26,14 @@ func Refuse(status int, format string, args ...any) error {
 	return Refusal{status, fmt.Sprintf(format, args...)}
 }
 
+// RefuseKind answers a failure of one kind with a status, and leaves other errors alone.
+func RefuseKind(err error, kind failure.Kind, status int) error {
+	if known, ok := errors.AsType[*failure.Error](err); ok && known.Kind == kind {
+		return Refusal{status, known.Public()}
+	}
+	return err
+}
+
 // ErrNotFound is the one answer for what does not exist and for what the viewer
 // may not see, so that the two cannot be told apart.
 var ErrNotFound = Refuse(http.StatusNotFound, "There is nothing here, or it is not yours to see.")
@@ -49,16 +56,14 @@ func fail(w http.ResponseWriter, r *http.Request, err error) {
 	}
 	switch {
 	case !wantsPage(r):
-		w.Header().Set("Content-Type", "application/json")
-		w.WriteHeader(refusal.Status)
-		_ = json.NewEncoder(w).Encode(struct { // a client that has left needs no answer
+		_ = Respond(w, refusal.Status, struct {
 			OK    bool   `json:"ok"`
 			Error string `json:"error"`
 		}{Error: refusal.Message})
 	case anonymous && r.Method == http.MethodGet:
 		http.Redirect(w, r, "/login?"+url.Values{"next": {r.URL.RequestURI()}}.Encode(), http.StatusSeeOther)
 	default:
-		_ = ui.Render(w, r, refusal.Status, ui.Problem(refusal.Status, refusal.Message)) // as above
+		_ = ui.Render(w, r, refusal.Status, ui.Problem(refusal.Status, refusal.Message)) // a client that has left needs no answer
 	}
 }
 
@@ -68,9 +73,9 @@ func explain(err error) Refusal {
 	case !ok:
 		return Refusal{http.StatusInternalServerError, "Something went wrong. The server's log has the cause."}
 	case known.Kind == failure.User:
-		return Refusal{http.StatusConflict, known.Cause + " " + known.Next}
+		return Refusal{http.StatusConflict, known.Public()}
 	}
-	return Refusal{http.StatusBadGateway, known.Cause + " " + known.Next}
+	return Refusal{http.StatusBadGateway, known.Public()}
 }
 
 func wantsPage(r *http.Request) bool {

@@ -137,10 +137,7 @@ func (t Task) permit(ctx context.Context) error {
 		return auth.Refuse(http.StatusForbidden, "This needs write access to the task's repositories.")
 	}
 	err := t.board.runner.RequireTeam(ctx, t.Task, viewer.Login)
-	if refused, ok := errors.AsType[*failure.Error](err); ok && refused.Kind == failure.User {
-		return auth.Refuse(http.StatusForbidden, "%s %s", refused.Cause, refused.Next)
-	}
-	return err
+	return auth.RefuseKind(err, failure.User, http.StatusForbidden)
 }
 
 // Stop ends the task. One that has ended is left as it is.

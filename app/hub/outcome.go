@@ -67,7 +67,7 @@ func explain(f *failure.Error) string {
 	if f.NextIsComment() {
 		return f.Cause
 	}
-	return strings.TrimSpace(f.Cause + " " + f.Next)
+	return strings.TrimSpace(f.Public())
 }
 
 // public returns an outcome without secrets, and cut to size.

@@ -30,7 +30,7 @@ func (s *Studio) speechStatus(w http.ResponseWriter, r *http.Request) error {
 	if auth.ViewerOf(r.Context()).Admin {
 		now.Host, now.Port = s.Speech.Host, s.Speech.Port
 	}
-	return respond(w, http.StatusOK, struct {
+	return auth.Respond(w, http.StatusOK, struct {
 		OK     bool   `json:"ok"`
 		Speech status `json:"speech"`
 	}{true, now})
@@ -38,7 +38,7 @@ func (s *Studio) speechStatus(w http.ResponseWriter, r *http.Request) error {
 
 func (s *Studio) transcribe(w http.ResponseWriter, r *http.Request) error {
 	refuse := func(status int, code, message string) error {
-		return respond(w, status, struct {
+		return auth.Respond(w, status, struct {
 			OK    bool   `json:"ok"`
 			Code  string `json:"code"`
 			Error string `json:"error"`
@@ -75,7 +75,7 @@ func (s *Studio) transcribe(w http.ResponseWriter, r *http.Request) error {
 		Rate    int     `json:"rate"`
 		Seconds float64 `json:"seconds"`
 	}
-	return respond(w, http.StatusOK, struct {
+	return auth.Respond(w, http.StatusOK, struct {
 		OK    bool   `json:"ok"`
 		Text  string `json:"text"`
 		Audio audio  `json:"audio"`

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/moltenhub-app/moltenhub/app/auth"
 	"github.com/moltenhub-app/moltenhub/runner/library"
 )
 
@@ -15,7 +16,7 @@ func (s *Studio) library(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	tasks := slices.SortedStableFunc(slices.Values(s.Library.All()), func(a, b library.Task) int { return cmp.Compare(uses[b.Name], uses[a.Name]) })
-	return respond(w, http.StatusOK, struct {
+	return auth.Respond(w, http.StatusOK, struct {
 		OK    bool           `json:"ok"`
 		Tasks []library.Task `json:"tasks"`
 	}{true, tasks})

@@ -49,7 +49,7 @@ func (s *Studio) repos(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	recent = slices.DeleteFunc(recent, func(c store.Choice) bool { return !viewer.CanWrite(c.RepoID) })
-	return respond(w, http.StatusOK, struct {
+	return auth.Respond(w, http.StatusOK, struct {
 		OK     bool           `json:"ok"`
 		Repos  []offer        `json:"repos"`
 		Recent []store.Choice `json:"recent"`
@@ -89,7 +89,7 @@ func (s *Studio) branches(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return respond(w, http.StatusOK, struct {
+	return auth.Respond(w, http.StatusOK, struct {
 		OK       bool     `json:"ok"`
 		Branches []string `json:"branches"`
 	}{true, append([]string{}, names...)})

@@ -8,7 +8,6 @@
 package studio
 
 import (
-	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
@@ -75,11 +74,4 @@ func readBody(r *http.Request) ([]byte, error) {
 		return nil, auth.Refuse(http.StatusBadRequest, "The request did not arrive whole. Send it again.")
 	}
 	return body, nil
-}
-
-func respond(w http.ResponseWriter, status int, body any) error {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // a client that has left needs no answer
-	return nil
 }

@@ -53,12 +53,12 @@ func (s *Studio) submit(w http.ResponseWriter, r *http.Request) error {
 
 	taken, err := s.Runner.Submit(ctx, req)
 	if twin, ok := errors.AsType[desk.DuplicateError](err); ok {
-		return respond(w, http.StatusConflict, receipt{RequestID: twin.TaskID, Error: twin.Error(), Duplicate: true, State: twin.Status})
+		return auth.Respond(w, http.StatusConflict, receipt{RequestID: twin.TaskID, Error: twin.Error(), Duplicate: true, State: twin.Status})
 	} else if err != nil {
 		return refusal(err)
 	}
 	s.remember(ctx, file, req)
-	return respond(w, http.StatusAccepted, receipt{OK: true, RequestID: taken.TaskID, Joined: taken.Joined})
+	return auth.Respond(w, http.StatusAccepted, receipt{OK: true, RequestID: taken.TaskID, Joined: taken.Joined})
 }
 
 // admit holds a person to the rules for a commenter, in a repository that was
@@ -84,7 +84,7 @@ func (s *Studio) admit(ctx context.Context, repo task.Repo, lookup error) error 
 		return errNoAccess
 	}
 	err := remote.RequireTeam(ctx, s.Teams, viewer.Login)
-	return asRefusal(err, failure.User, http.StatusForbidden)
+	return auth.RefuseKind(err, failure.User, http.StatusForbidden)
 }
 
 // refusal gives a fault of the caller's its status. Only a duplicate is a conflict.
@@ -96,15 +96,7 @@ func refusal(err error) error {
 	case invalid:
 		return auth.Refuse(http.StatusBadRequest, "%v", err)
 	case errors.Is(err, rest.ErrNotFound):
-		err = asRefusal(err, failure.Credentials, http.StatusBadRequest) // the App is not installed there
+		err = auth.RefuseKind(err, failure.Credentials, http.StatusBadRequest) // the App is not installed there
 	}
-	return asRefusal(err, failure.User, http.StatusBadRequest)
-}
-
-// asRefusal answers a failure of one kind with a status, and leaves other errors alone.
-func asRefusal(err error, kind failure.Kind, status int) error {
-	if known, ok := errors.AsType[*failure.Error](err); ok && known.Kind == kind {
-		return auth.Refuse(status, "%s %s", known.Cause, known.Next)
-	}
-	return err
+	return auth.RefuseKind(err, failure.User, http.StatusBadRequest)
 }

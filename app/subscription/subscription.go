@@ -7,7 +7,6 @@ package subscription
 
 import (
 	"context"
-	"encoding/json"
 	"io"
 	"net/http"
 	"sync"
@@ -132,7 +131,7 @@ func (p *page) await(ctx context.Context, device login.Device) {
 	if err != nil {
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("the Codex sign-in failed")
 		f := failure.Of(err)
-		p.attempt.problem = f.Cause + " " + f.Next
+		p.attempt.problem = f.Public()
 	}
 }
 
@@ -176,7 +175,5 @@ func (p *page) status(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(status) // a client that has left needs no answer
-	return nil
+	return auth.Respond(w, http.StatusOK, status)
 }

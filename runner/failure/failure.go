@@ -61,6 +61,13 @@ func Is(err error, kind Kind) bool {
 	return err != nil && Of(err).Kind == kind
 }
 
+// Public returns the cause and then the next step.
+func (e *Error) Public() string { return e.Cause + " " + e.Next }
+
+// NextIsComment reports whether the next step is a command on GitHub, which is
+// no advice for someone who came in another way.
+func (e *Error) NextIsComment() bool { return strings.Contains(e.Next, "`/agent") }
+
 func (e *Error) Error() string {
 	if e.Err == nil {
 		return e.Cause
@@ -69,7 +76,3 @@ func (e *Error) Error() string {
 }
 
 func (e *Error) Unwrap() error { return e.Err }
-
-// NextIsComment reports whether the next step is a command on GitHub, which is
-// no advice for someone who came in another way.
-func (e *Error) NextIsComment() bool { return strings.Contains(e.Next, "`/agent") }
