@@ -10,6 +10,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/app/config"
 	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/task"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
 )
 
@@ -19,9 +20,7 @@ func TestInitFileKeysLoseOnlyToVariables(t *testing.T) {
 	}
 	path := filepath.Join(t.TempDir(), "init.json")
 	text := fmt.Sprintf(`{"openai_api_key": "filed-key", "augment_session_auth": %q}`, session("filed-token"))
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, os.WriteFile(path, []byte(text), 0o600))
 	for want, variables := range map[string][2]string{"filed": {}, "set": {"set-key", session("set-token")}} {
 		t.Setenv("OPENAI_API_KEY", variables[0])
 		t.Setenv("AUGMENT_SESSION_AUTH", variables[1])
@@ -42,9 +41,7 @@ func TestInitFileKeysLoseOnlyToVariables(t *testing.T) {
 func TestOnlyServedAccountsAreAdmitted(t *testing.T) {
 	t.Parallel()
 	gh, err := fakegithub.Start(fakegithub.Options{Dir: t.TempDir()})
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	defer gh.Close()
 	p := &parts{config: config.Default()}
 	p.config.Accounts, p.config.GitHub.V3APIURL = []string{"Partner"}, gh.APIURL

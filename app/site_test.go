@@ -28,6 +28,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 	"github.com/moltenhub-app/moltenhub/sandbox/gateway"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
 )
 
@@ -45,9 +46,7 @@ type server struct {
 func newSite(t *testing.T, db *database.DB) *server {
 	t.Helper()
 	gh, err := fakegithub.Start(fakegithub.Options{Dir: t.TempDir()})
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	listener := httptest.NewUnstartedServer(nil)
 	life, stop := context.WithCancel(t.Context())
 	s := &server{t: t, url: "http://" + listener.Listener.Addr().String(), github: gh, stopped: stop}

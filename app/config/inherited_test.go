@@ -12,15 +12,14 @@ import (
 	"github.com/moltenhub-app/moltenhub/app/config"
 	"github.com/moltenhub-app/moltenhub/app/reviewwatch"
 	"github.com/moltenhub-app/moltenhub/runner/settings"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 )
 
 func TestInheritedNames(t *testing.T) {
 	dir := t.TempDir()
 	file := func(name, content string) string {
 		name = filepath.Join(dir, name)
-		if err := os.WriteFile(name, []byte(content), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		check.OK(t, os.WriteFile(name, []byte(content), 0o600))
 		return name
 	}
 	t.Setenv("MOLTENHUB_DATA_DIR", dir)
@@ -33,9 +32,7 @@ func TestInheritedNames(t *testing.T) {
 		"review_watch": {"enabled": false, "poll_interval_ms": 3600000, "review_level": "LOW", "writeback": "off",
 			"auto_merge": true, "merge_method": "rebase", "response_mode": "caveman", "delete_merged_branches": true}}`))
 	c, err := config.LoadNamed(file("config.yml", "agent: {harness: codex}\ntasks: {parallel: 2, poll: 9s}"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	got := []any{c.Agent.Harness, c.Workspaces.PreferredBase, c.Defaults.Agent.Instructions, c.Tasks.Parallel, c.Tasks.Poll, c.Defaults.Review.Level, c.ReviewWatch}
 	want := []any{"claude", "/fast", "Be brief.", 7, 9 * time.Second, settings.Low, reviewwatch.Config{
 		Poll: time.Hour, Writeback: "off", AutoMerge: true, MergeMethod: "rebase", ResponseMode: settings.Full,

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/moltenhub-app/moltenhub/app/config"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 )
 
 // inBareDirectory moves to a new directory with the given files, and leaves
@@ -27,9 +28,7 @@ func inBareDirectory(t *testing.T, files map[string]string, env ...string) (dir 
 		t.Setenv(name, value)
 	}
 	for name, content := range files {
-		if err := os.WriteFile(name, []byte(content), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		check.OK(t, os.WriteFile(name, []byte(content), 0o600))
 	}
 	return dir
 }
@@ -37,9 +36,7 @@ func inBareDirectory(t *testing.T, files map[string]string, env ...string) (dir 
 func mustLoad(t *testing.T, file string) config.Config {
 	t.Helper()
 	c, err := config.Load(file)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	return c
 }
 

@@ -10,13 +10,12 @@ import (
 
 	"github.com/moltenhub-app/moltenhub/app/config"
 	"github.com/moltenhub-app/moltenhub/runner/settings/yamlfile"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 )
 
 func TestSampleShowsEverySectionAtItsDefault(t *testing.T) {
 	sample, err := os.ReadFile("../../config.yml")
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	for field := range reflect.TypeFor[config.Config]().Fields() {
 		if key := field.Tag.Get("yaml"); key != "-" && !strings.Contains(string(sample), "\n"+key+":") {
 			t.Errorf("config.yml lacks %s", key)
@@ -25,13 +24,9 @@ func TestSampleShowsEverySectionAtItsDefault(t *testing.T) {
 	// As YAML, an empty list and an absent one are the same.
 	effect := func(file []byte) string {
 		c := config.Default()
-		if err := yamlfile.Decode(file, &c); err != nil {
-			t.Fatal(err)
-		}
+		check.OK(t, yamlfile.Decode(file, &c))
 		out, err := yaml.Marshal(c)
-		if err != nil {
-			t.Fatal(err)
-		}
+		check.OK(t, err)
 		return string(out)
 	}
 	if got, want := effect(sample), effect(nil); got != want {

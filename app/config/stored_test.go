@@ -6,6 +6,7 @@ import (
 
 	"github.com/moltenhub-app/moltenhub/app/config"
 	"github.com/moltenhub-app/moltenhub/runner/github/webflow"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 )
 
 func TestSettingsWinOverStoredValues(t *testing.T) {
@@ -14,9 +15,7 @@ func TestSettingsWinOverStoredValues(t *testing.T) {
 		s.App = webflow.Credentials{ID: 1, PrivateKey: "pem", WebhookSecret: "secret"}
 		s.WebURL, s.PublicURL, s.Keys["OPENAI_API_KEY"] = "https://ghe.test", "https://hub.test", "key"
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	for want, set := range map[string]func(*config.Config){
 		"1,pem,secret,https://ghe.test,https://hub.test,key": func(*config.Config) {},
 		"1,rotated,secret,https://ghe.test,https://moved.test,own": func(c *config.Config) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/moltenhub-app/moltenhub/app/config"
 	"github.com/moltenhub-app/moltenhub/runner/github"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 )
 
 func TestManifestAsksForWhatTheAppNeeds(t *testing.T) {
@@ -22,9 +23,7 @@ func TestManifestAsksForWhatTheAppNeeds(t *testing.T) {
 	}
 
 	docs, err := os.ReadFile("../../docs/install.md")
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	m, err = plan{organisation: strings.Repeat("a", 39), workflows: true, members: true}.manifest(config.Default(), "")
 	if err != nil || len(m.Name) != longestName || len(m.Permissions) != len(reasons) {
 		t.Errorf("with every option, got %+v, %v", m, err)

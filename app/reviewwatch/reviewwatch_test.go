@@ -11,6 +11,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/github"
 	"github.com/moltenhub-app/moltenhub/runner/library"
 	"github.com/moltenhub-app/moltenhub/runner/task"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
 )
 
@@ -22,30 +23,24 @@ func (s *submitted) Submit(_ context.Context, req task.Request) (task.Receipt, e
 }
 
 func TestRefusedRepositoryIsPassedOver(t *testing.T) {
-	must := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
 	gh, err := fakegithub.Start(fakegithub.Options{Dir: t.TempDir()})
-	must(err)
+	check.OK(t, err)
 	defer gh.Close()
 	for _, name := range []string{"refused", "served"} {
 		repo, err := gh.CreateRepo(fakegithub.RepoOptions{Name: name})
-		must(err)
+		check.OK(t, err)
 		author := repo.Collaborator("maintainer", fakegithub.Write)
 		repo.OpenPull(author, fakegithub.PullOptions{Files: fakegithub.Files{"new": "new"}}).RequestReview(author, repo.Collaborator("watched", fakegithub.Write))
 	}
 	where := config.Default().GitHub
 	where.WebURL, where.V3APIURL, where.V4APIURL = gh.WebURL, gh.APIURL, gh.GraphQLURL
 	user, err := github.NewWithToken(where, gh.PersonalToken(gh.User("watched")))
-	must(err)
+	check.OK(t, err)
 	tasks, err := library.Load("")
-	must(err)
+	check.OK(t, err)
 
 	var got submitted
-	must(reviewwatch.Watcher{
+	check.OK(t, reviewwatch.Watcher{
 		Config: reviewwatch.Default(), User: user, Resolver: taskfile.Resolver{Library: tasks, GitHub: user}, Runner: &got,
 		Admit: func(_ context.Context, repo task.Repo, lookup error) error {
 			if repo.Name == "refused" {

@@ -11,15 +11,14 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/moltenhub-app/moltenhub/app/speech"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 	"github.com/moltenhub-app/moltenhub/testbed/fakespeech"
 )
 
 func start(t *testing.T, answer string) (*fakespeech.Server, speech.Server) {
 	t.Helper()
 	fake, err := fakespeech.Start(func(fakespeech.Recording) string { return answer })
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	t.Cleanup(fake.Close)
 	return fake, speech.Server{Host: fake.Host, Port: fake.Port, Timeout: time.Minute}
 }

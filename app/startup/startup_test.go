@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/moltenhub-app/moltenhub/app/startup"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 )
 
 func TestFilesChooseTheCommand(t *testing.T) {
@@ -36,9 +37,7 @@ func TestFilesChooseTheCommand(t *testing.T) {
 				if text == "" {
 					continue
 				}
-				if err := os.WriteFile(filepath.Join(dir, file), []byte(text), 0o600); err != nil {
-					t.Fatal(err)
-				}
+				check.OK(t, os.WriteFile(filepath.Join(dir, file), []byte(text), 0o600))
 			}
 			found, err := startup.Look(dir)
 			got := strings.Join(found.Command(c.token), " ")

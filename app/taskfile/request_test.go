@@ -15,27 +15,22 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/library"
 	"github.com/moltenhub-app/moltenhub/runner/settings"
 	"github.com/moltenhub-app/moltenhub/runner/task"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 )
 
 func request(t *testing.T, content string, admin bool) (task.Request, error) {
 	t.Helper()
 	tasks, err := library.Load("")
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	file, err := taskfile.Parse([]byte(content))
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	return taskfile.Resolver{Library: tasks}.Request(t.Context(), file, taskfile.Caller{Source: task.FromStudio, Admin: admin})
 }
 
 func TestEveryKeyReachesTheRequest(t *testing.T) {
 	t.Parallel()
 	var picture bytes.Buffer
-	if err := png.Encode(&picture, image.NewGray(image.Rect(0, 0, 1, 1))); err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 1, 1))))
 	got, err := request(t, strings.ReplaceAll(`{
 		"version": "v1", "repo": "git@git.example:a", "repoUrl": "git@git.example:b", "repos": ["git@git.example:a", " "],
 		"prompt": "Fix", "baseBranch": "dev", "reuseBranch": true, "targetSubdir": "web/",
@@ -44,9 +39,7 @@ func TestEveryKeyReachesTheRequest(t *testing.T) {
 		"commitMessage": "a\r\n\r\nb", "prTitle": "Title", "prBody": "Body", "labels": ["a", "A", ""],
 		"githubHandle": "@maintainer", "reviewers": ["None", "Maintainer", "acme/team"]
 	}`, "PNG", base64.StdEncoding.EncodeToString(picture.Bytes())), true)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	want := task.Request{
 		Kind: task.Change, Source: task.FromStudio, Order: task.Order{Key: got.Order.Key, At: got.Order.At, Text: "Fix", Verbatim: true},
 		Targets: []task.Location{
@@ -77,9 +70,7 @@ func TestFingerprint(t *testing.T) {
 	t.Parallel()
 	of := func(members string) string {
 		req, err := request(t, `{"repos": ["a:a", "b:b"], `+members+`}`, true)
-		if err != nil {
-			t.Fatal(err)
-		}
+		check.OK(t, err)
 		return req.Fingerprint()
 	}
 	const usual = `"prompt": "p", "reviewers": ["x", "y"]`

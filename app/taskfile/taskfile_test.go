@@ -11,14 +11,13 @@ import (
 
 	"github.com/moltenhub-app/moltenhub/app/taskfile"
 	"github.com/moltenhub-app/moltenhub/app/textfile"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 )
 
 func read(t *testing.T, content string) (taskfile.File, error) {
 	t.Helper()
 	name := filepath.Join(t.TempDir(), "task.json")
-	if err := os.WriteFile(name, []byte(content), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, os.WriteFile(name, []byte(content), 0o600))
 	data, err := textfile.Read(name, taskfile.MaxSize)
 	if err != nil {
 		return taskfile.File{}, err
@@ -30,9 +29,7 @@ func TestEverySpellingGivesTheSameTask(t *testing.T) {
 	t.Parallel()
 	const clean = "{\n\"repo\": \"https://git.example/a\",\n\"prompt\": \"Fix é\\nnow\",\n\"baseBranch\": \"dev\",\n\"targetSubdir\": \"a/b\"\n}"
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	with := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(clean) }
 	want := taskfile.File{Repos: []string{"https://git.example/a"}, Prompt: "Fix é\nnow", BaseBranch: "dev", TargetSubdir: "a/b"}
 	for name, content := range map[string]string{

@@ -10,14 +10,13 @@ import (
 	"testing"
 
 	"github.com/moltenhub-app/moltenhub/runner/task"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 )
 
 // drawn returns a PNG of a width, padded to at least size bytes.
 func drawn(t *testing.T, width, size int) []byte {
 	var out bytes.Buffer
-	if err := png.Encode(&out, image.NewGray(image.Rect(0, 0, width, 1))); err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, png.Encode(&out, image.NewGray(image.Rect(0, 0, width, 1))))
 	return append(out.Bytes(), make([]byte, max(0, size-out.Len()))...)
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/moltenhub-app/moltenhub/runner/cache"
 	"github.com/moltenhub-app/moltenhub/sandbox"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 )
 
 // draft starts a draft and makes its directory, as a jail's mount does.
@@ -111,9 +112,7 @@ func TestTallStackStartsAgainAndIsSwept(t *testing.T) {
 		days         int
 		old, current bool
 	}{{0, true, true}, {2, false, true}, {15, false, false}} {
-		if err := dir.Sweep(t.Context(), time.Now().AddDate(0, 0, step.days)); err != nil {
-			t.Fatal(err)
-		}
+		check.OK(t, dir.Sweep(t.Context(), time.Now().AddDate(0, 0, step.days)))
 		if old, current := exists(mounted), exists(state.Layers[0]); old != step.old || current != step.current {
 			t.Errorf("after %d days the old layer exists: %t, the current one: %t", step.days, old, current)
 		}
@@ -129,9 +128,7 @@ func TestRemovedOrDamagedCacheIsFilledAgain(t *testing.T) {
 		"damaged": os.RemoveAll,
 	} {
 		layers := c.State().Layers
-		if err := lose(layers[0]); err != nil {
-			t.Fatal(err)
-		}
+		check.OK(t, lose(layers[0]))
 		if left := cache.Use(layers); len(left) > 0 || !fill(t, c, "stamp") {
 			t.Errorf("a %s cache still counts: %v", what, left)
 		}

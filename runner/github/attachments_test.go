@@ -8,6 +8,7 @@ import (
 	"github.com/palantir/go-githubapp/githubapp"
 
 	"github.com/moltenhub-app/moltenhub/runner/task"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 )
 
 const uploadGUID = "5d41402a-bc4b-4a76-b971-9d911017c592"
@@ -15,9 +16,7 @@ const uploadGUID = "5d41402a-bc4b-4a76-b971-9d911017c592"
 func widgetsAt(t *testing.T, web string) *Repo {
 	t.Helper()
 	client, err := NewWithToken(githubapp.Config{WebURL: web}, "token")
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	return client.Repo(task.Repo{Owner: "acme", Name: "widgets"})
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/github/rest"
 	"github.com/moltenhub-app/moltenhub/runner/task"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
 )
 
@@ -24,17 +25,17 @@ func TestPostReviewNeverDuplicates(t *testing.T) {
 	}}
 
 	w.Traffic.On("POST /repos/*/*/pulls/*/reviews").ApplyThenDrop(1)
-	url := must(w.repo.PostReview(t.Context(), pull.Number, review))(t)
-	reviews := must(w.repo.Reviews(t.Context(), pull.Number))(t)
+	url := check.Must(w.repo.PostReview(t.Context(), pull.Number, review))(t)
+	reviews := check.Must(w.repo.Reviews(t.Context(), pull.Number))(t)
 	if len(reviews) != 2 || url == "" || reviews[1].URL != url || !reviews[1].Bot || reviews[1].State != "COMMENTED" || reviews[1].Commit != pull.Head() {
 		t.Fatalf("got %+v, want the maintainer's review and the App's at %q", reviews, url)
 	}
-	lines := each(must(w.repo.ReviewComments(t.Context(), pull.Number))(t), func(c Comment) [2]int { return [2]int{c.Lines.Start, c.Lines.End} })
-	equal(t, "lines", lines, [][2]int{{0, 1}, {2, 3}})
+	lines := each(check.Must(w.repo.ReviewComments(t.Context(), pull.Number))(t), func(c Comment) [2]int { return [2]int{c.Lines.Start, c.Lines.End} })
+	check.Same(t, "lines", lines, [][2]int{{0, 1}, {2, 3}})
 
 	review.Key, review.Comments[0] = "stray", InlineComment{Path: "count.txt", Line: 99, Body: "Far"}
 	_, err := w.repo.PostReview(t.Context(), pull.Number, review)
-	wantFailure(t, err, failure.User, "GitHub refused")
+	check.Failure(t, err, failure.User, "GitHub refused")
 }
 
 func TestThreads(t *testing.T) {
@@ -49,17 +50,17 @@ func TestThreads(t *testing.T) {
 
 	place := task.Place{Number: pull.Number, Thread: last.Comments()[0].ID}
 	w.Traffic.On("POST /repos/*/*/pulls/*/comments/*/replies").ApplyThenDrop(1)
-	id := must(w.repo.Post(t.Context(), place, "reply", "Working", time.Now()))(t)
-	ok(t, w.repo.Edit(t.Context(), place, id, "reply", "Done"))
-	ok(t, w.repo.React(t.Context(), Reactable{ReviewComment: place.Thread}))
-	equal(t, "reactions", last.Comments()[0].Reactions(), []string{"eyes"})
+	id := check.Must(w.repo.Post(t.Context(), place, "reply", "Working", time.Now()))(t)
+	check.OK(t, w.repo.Edit(t.Context(), place, id, "reply", "Done"))
+	check.OK(t, w.repo.React(t.Context(), Reactable{ReviewComment: place.Thread}))
+	check.Same(t, "reactions", last.Comments()[0].Reactions(), []string{"eyes"})
 
-	ok(t, w.repo.ResolveThread(t.Context(), must(w.repo.Threads(t.Context(), pull.Number))(t)[rest.PageSize].ID))
-	threads := must(w.repo.Threads(t.Context(), pull.Number))(t)
-	equal(t, "threads", len(threads), rest.PageSize+1)
-	equal(t, "first and last are resolved", []bool{threads[0].Resolved, threads[rest.PageSize].Resolved}, []bool{false, true})
-	equal(t, "resolved by", threads[rest.PageSize].ResolvedBy, w.Bot.Login)
-	equal(t, "conversation", each(threads[rest.PageSize].Comments, func(c Comment) string { return c.Author + ": " + c.Body }),
+	check.OK(t, w.repo.ResolveThread(t.Context(), check.Must(w.repo.Threads(t.Context(), pull.Number))(t)[rest.PageSize].ID))
+	threads := check.Must(w.repo.Threads(t.Context(), pull.Number))(t)
+	check.Same(t, "threads", len(threads), rest.PageSize+1)
+	check.Same(t, "first and last are resolved", []bool{threads[0].Resolved, threads[rest.PageSize].Resolved}, []bool{false, true})
+	check.Same(t, "resolved by", threads[rest.PageSize].ResolvedBy, w.Bot.Login)
+	check.Same(t, "conversation", each(threads[rest.PageSize].Comments, func(c Comment) string { return c.Author + ": " + c.Body }),
 		[]string{"maintainer: Remark 100", "moltenhub[bot]: Done\n\n" + Marker("reply")})
 
 	if err := w.repo.ResolveThread(t.Context(), "unknown"); !errors.Is(err, rest.ErrNotFound) {
@@ -74,7 +75,7 @@ func TestGraphQLErrorsHaveAKind(t *testing.T) {
 		`{"type":"FORBIDDEN","message":"Resource not accessible by integration"}`: failure.Credentials,
 	} {
 		repo := stub(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, `{"data":null,"errors":[%s]}`, answer) })
-		wantFailure(t, repo.ResolveThread(t.Context(), "id"), kind, "resolve a review thread")
+		check.Failure(t, repo.ResolveThread(t.Context(), "id"), kind, "resolve a review thread")
 	}
 }
 
@@ -84,10 +85,10 @@ func TestReviewRequests(t *testing.T) {
 	pull := w.openPull()
 	w.widgets.Collaborator("reader", fakegithub.Read)
 	w.Team("core")
-	ok(t, w.repo.RequestReviewers(t.Context(), pull.Number, []string{"@reader", "acme/core"}))
-	equal(t, "requests", len(pull.RequestedReviewers()), 2)
+	check.OK(t, w.repo.RequestReviewers(t.Context(), pull.Number, []string{"@reader", "acme/core"}))
+	check.Same(t, "requests", len(pull.RequestedReviewers()), 2)
 	for _, reviewer := range []task.Reviewer{{Team: "core"}, {User: "reader"}, {User: "reader"}} {
-		ok(t, w.repo.RemoveReviewer(t.Context(), pull.Number, reviewer))
+		check.OK(t, w.repo.RemoveReviewer(t.Context(), pull.Number, reviewer))
 	}
-	equal(t, "requests", len(pull.RequestedReviewers()), 0)
+	check.Same(t, "requests", len(pull.RequestedReviewers()), 0)
 }

@@ -13,13 +13,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/palantir/go-githubapp/githubapp"
 
 	"github.com/moltenhub-app/moltenhub/runner/checks"
 	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/github/rest"
 	"github.com/moltenhub-app/moltenhub/runner/task"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 )
 
 const stubToken = "ghp_not-a-real-token"
@@ -41,26 +41,8 @@ func serve(t *testing.T, handler http.HandlerFunc) string {
 func repoAt(t *testing.T, url string) *Repo {
 	t.Helper()
 	client, err := NewWithToken(githubapp.Config{WebURL: url, V3APIURL: url}, stubToken)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	return client.Repo(task.Repo{Owner: "acme", Name: "widgets"})
-}
-
-func wantFailure(t *testing.T, err error, kind failure.Kind, cause string) failure.Error {
-	t.Helper()
-	got, ok := errors.AsType[*failure.Error](err)
-	if !ok || got.Kind != kind || !strings.Contains(got.Cause, cause) || got.Next == "" {
-		t.Fatalf("got %#v (%v), want a %s failure about %q", got, err, kind, cause)
-	}
-	return *got
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
 }
 
 func TestRefusals(t *testing.T) {
@@ -105,11 +87,12 @@ func TestRefusals(t *testing.T) {
 				fmt.Fprint(w, tt.body)
 			})
 			_, err := repo.Issue(t.Context(), 1)
-			if got := wantFailure(t, err, tt.kind, tt.cause); got.RetryAfter < tt.atLeast {
+			check.Failure(t, err, tt.kind, tt.cause)
+			if got := failure.Of(err); got.RetryAfter < tt.atLeast {
 				t.Errorf("RetryAfter = %s, want at least %s", got.RetryAfter, tt.atLeast)
 			}
-			equal(t, "requests", requests.Load(), 1)
-			equal(t, "is ErrNotFound", errors.Is(err, rest.ErrNotFound), tt.status == http.StatusGone)
+			check.Same(t, "requests", requests.Load(), 1)
+			check.Same(t, "is ErrNotFound", errors.Is(err, rest.ErrNotFound), tt.status == http.StatusGone)
 		})
 	}
 }
@@ -156,8 +139,8 @@ func TestRetriesAreBounded(t *testing.T) {
 			var requests atomic.Int32
 			repo := stub(t, func(w http.ResponseWriter, _ *http.Request) { requests.Add(1); w.WriteHeader(code) })
 			_, err := repo.Pull(t.Context(), 7)
-			wantFailure(t, err, kind, "#7")
-			equal(t, "requests", requests.Load(), rest.MaxTries)
+			check.Failure(t, err, kind, "#7")
+			check.Same(t, "requests", requests.Load(), rest.MaxTries)
 		})
 	}
 }
@@ -207,7 +190,7 @@ func TestListsArePagedAndRevalidatedOnOneConnection(t *testing.T) {
 			t.Errorf("got %d comments in %d full answers, %v; want %+v", len(comments), got, err, step)
 		}
 	}
-	equal(t, "connections", connections.Load(), 1)
+	check.Same(t, "connections", connections.Load(), 1)
 }
 
 func TestCredentialsStayWithTheAPI(t *testing.T) {
@@ -221,7 +204,7 @@ func TestCredentialsStayWithTheAPI(t *testing.T) {
 	if _, err := repo.Issue(t.Context(), 1); err != nil {
 		t.Fatal(err)
 	}
-	equal(t, "Authorization at the other host", sent.Load(), "")
+	check.Same(t, "Authorization at the other host", sent.Load(), "")
 }
 
 func TestAFailedDownloadDoesNotShowItsAddress(t *testing.T) {
@@ -235,7 +218,7 @@ func TestAFailedDownloadDoesNotShowItsAddress(t *testing.T) {
 		http.NotFound(w, r)
 	})
 	_, err := repo.Evidence(t.Context(), checks.Check{ID: 1, Source: checks.Job})
-	wantFailure(t, err, failure.Transient, "log")
+	check.Failure(t, err, failure.Transient, "log")
 	if text := err.Error(); strings.Contains(text, "signature") || strings.Contains(text, stubToken) {
 		t.Errorf("the error holds a secret: %s", text)
 	}

@@ -8,24 +8,21 @@ import (
 
 	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/library"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 )
 
 func load(t *testing.T, files map[string]string) (*library.Library, error) {
 	t.Helper()
 	dir := t.TempDir()
 	for name, content := range files {
-		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		check.OK(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
 	}
 	return library.Load(dir)
 }
 
 func TestBuiltInTasks(t *testing.T) {
 	lib, err := library.Load("")
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	if got := len(lib.All()); got != 24 {
 		t.Errorf("there are %d tasks, want 24", got)
 	}
@@ -49,9 +46,7 @@ func TestOperatorsTasks(t *testing.T) {
 		"readme-upkeep.yml": "prompt: Ours.",
 		"notes.txt":         "not a task",
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	for name, want := range map[string]string{"named": "First.", "second": "Second.", "third": "Third.", "readme-upkeep": "Ours."} {
 		if task, err := lib.Find(name); err != nil || task.Prompt != want {
 			t.Errorf("%s has the prompt %q (%v), want %q", name, task.Prompt, err, want)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/moltenhub-app/moltenhub/runner/proof"
 	"github.com/moltenhub-app/moltenhub/runner/settings"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 )
 
 type files map[string]string
@@ -55,9 +56,7 @@ func (c change) check(t *testing.T) {
 		}
 	}
 	suites, findings, err := proof.Plan(tests, input)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	dir := filepath.Join(t.TempDir(), "repo") // one path for both sides, as in a jail
 	for _, suite := range suites {
 		onHead, onBase := c.run(t, suite, dir, head), c.run(t, suite, dir, withTests)
@@ -75,18 +74,13 @@ func (c change) check(t *testing.T) {
 
 func (c change) run(t *testing.T, suite proof.Suite, dir string, tree files) proof.Results {
 	t.Helper()
-	must := func(err error) {
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	must(os.RemoveAll(dir))
+	check.OK(t, os.RemoveAll(dir))
 	for name, content := range tree {
-		must(os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
-		must(os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
+		check.OK(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
+		check.OK(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
 	}
 	if c.prepare != nil {
-		must(c.prepare(dir))
+		check.OK(t, c.prepare(dir))
 	}
 	report := filepath.Join(dir, "results")
 	shell := exec.CommandContext(t.Context(), "sh", "-c", suite.Script(report))

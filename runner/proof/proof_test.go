@@ -10,6 +10,7 @@ import (
 
 	"github.com/moltenhub-app/moltenhub/runner/proof"
 	"github.com/moltenhub-app/moltenhub/runner/settings"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 )
 
 func TestForTests(t *testing.T) {
@@ -61,9 +62,7 @@ func TestOnlyASoundFailureOfTheBaseCounts(t *testing.T) {
 	t.Parallel()
 	suites, _, err := proof.Plan([]proof.Test{{Path: "a.test.js", Name: "a"}},
 		proof.Change{Files: []proof.File{{Path: "a.test.js"}}, Trusted: func(string) ([]byte, error) { return nil, nil }})
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	read := func(exitCode int, results string) *proof.Results {
 		return new(suites[0].Read(proof.Run{ExitCode: exitCode}, []byte(results)))
 	}

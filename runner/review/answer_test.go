@@ -10,19 +10,14 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 )
 
 const validAnswer = `{"verdict": "findings", "summary": "One fault.", "good": ["Small."], "unread": [], "findings": [
 	{"id": null, "severity": "high", "path": "stats/mean.go", "start_line": null, "line": 7, "title": "Division by zero",
 	 "problem": "An empty slice panics.", "evidence": "Ran it.", "replacement": "\treturn 0", "reverses": null}],
 	"earlier": [{"id": "MH1", "state": "fixed", "reason": "Gone."}]}`
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func answerWith(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(validAnswer) }
 
@@ -35,7 +30,7 @@ func TestParse(t *testing.T) {
 	}
 	for _, text := range []string{
 		validAnswer,
-		string(must(json.Marshal(want))),
+		string(check.Sure(json.Marshal(want))),
 		answerWith("stats/", "./stats//"),
 		answerWith("stats/", "/task/repo/stats/"),
 		answerWith(`"start_line": null`, `"start_line": 7`),
@@ -109,16 +104,12 @@ func TestSchemaIsStrictAndFitsAnswer(t *testing.T) {
 		}
 	}
 	var root schema
-	if err := json.Unmarshal([]byte(Schema), &root); err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, json.Unmarshal([]byte(Schema), &root))
 	compare(reflect.TypeFor[Answer](), root)
 
 	compiler := jsonschema.NewCompiler()
-	if err := compiler.AddResource("answer.json", must(jsonschema.UnmarshalJSON(strings.NewReader(Schema)))); err != nil {
-		t.Fatal(err)
-	}
-	if err := compiler.MustCompile("answer.json").Validate(must(jsonschema.UnmarshalJSON(strings.NewReader(validAnswer)))); err != nil {
+	check.OK(t, compiler.AddResource("answer.json", check.Sure(jsonschema.UnmarshalJSON(strings.NewReader(Schema)))))
+	if err := compiler.MustCompile("answer.json").Validate(check.Sure(jsonschema.UnmarshalJSON(strings.NewReader(validAnswer)))); err != nil {
 		t.Error(err)
 	}
 }

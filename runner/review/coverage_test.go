@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 )
 
 func TestUnread(t *testing.T) {
@@ -35,9 +37,7 @@ func TestCoverageFollowsTheChange(t *testing.T) {
 		return "diff --git a/" + name + " b/" + name + "\n--- a/" + name + "\n+++ b/" + name + "\n@@ -" + line + " +" + line + " @@\n-old\n+" + text + "\n"
 	}
 	_, files, err := Excerpt(strings.NewReader(edit("dropped", "1", "new")+edit("moved", "1", "new")+edit("other", "1", "new")), 1000, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	coverage, _ := Coverage{}.After(files, nil, Trail{})
 
 	altered := edit("other", "1", "newer")

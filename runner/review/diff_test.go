@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 )
 
 type blob struct{ mode, text string }
@@ -72,7 +74,7 @@ func shownLines(listing, diff string) map[string]map[int]int {
 			shown[paths[file]] = map[int]int{}
 		case strings.HasPrefix(line, "@@"):
 			start, _, _ := strings.Cut(strings.Fields(line)[2], ",")
-			hunk, number = i, must(strconv.Atoi(start))
+			hunk, number = i, check.Sure(strconv.Atoi(start))
 		case hunk != 0 && (strings.HasPrefix(line, " ") || strings.HasPrefix(line, "+")):
 			shown[paths[file]][number] = hunk
 			number++

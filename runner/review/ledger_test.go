@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 )
 
 const program = `package stats
@@ -49,11 +51,9 @@ func commit(name, source string) Pass {
 // what the pass does to it.
 func apply(t *testing.T, l *Ledger, answer Answer, pass Pass, want string) {
 	t.Helper()
-	stored := must(json.Marshal(l))
+	stored := check.Sure(json.Marshal(l))
 	*l = Ledger{}
-	if err := json.Unmarshal(stored, l); err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, json.Unmarshal(stored, l))
 	delta := l.Apply(answer, pass)
 	var words []string
 	for i, entries := range [][]Entry{delta.New, delta.Fixed, delta.Refuted, delta.Reopened} {

@@ -17,6 +17,8 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"github.com/sourcegraph/conc"
 	"github.com/zricethezav/gitleaks/v8/config"
+
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 )
 
 // random returns n letters and digits. Secrets are made at run time, so that
@@ -149,9 +151,7 @@ func TestEveryRuleIsUnderstood(t *testing.T) {
 		ruleSet
 		Title, MinVersion string
 	}
-	if err := toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(&known); err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(&known))
 	if len(known.Rules) < 200 {
 		t.Fatalf("only %d rules", len(known.Rules))
 	}

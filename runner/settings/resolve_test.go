@@ -12,14 +12,8 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/settings/yamlfile"
 	"github.com/moltenhub-app/moltenhub/sandbox/gateway"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func file(text string) File { return File{Name: Path, Data: []byte(text)} }
 
@@ -46,7 +40,7 @@ func TestEveryKey(t *testing.T) {
 		PullRequest: PullRequest{"[agent] ", "release/1.0", []string{"automated"}, []string{"maintainer"}, true},
 		Agent:       Agent{"claude", "small", "Keep changes small.\nAdd a test.\n", ""},
 	}
-	got := must(resolve(File{Data: must(os.ReadFile("testdata/moltenhub.yml"))}))
+	got := check.Sure(resolve(File{Data: check.Sure(os.ReadFile("testdata/moltenhub.yml"))}))
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("settings (-want +got):\n%s", diff)
 	}
@@ -54,12 +48,10 @@ func TestEveryKey(t *testing.T) {
 
 func TestStoredSettingsAreTheSame(t *testing.T) {
 	t.Parallel()
-	for _, text := range []string{"", "setup: []", string(must(os.ReadFile("testdata/moltenhub.yml")))} {
-		want := must(resolve(file(text)))
+	for _, text := range []string{"", "setup: []", string(check.Sure(os.ReadFile("testdata/moltenhub.yml")))} {
+		want := check.Sure(resolve(file(text)))
 		var got Settings
-		if err := json.Unmarshal(must(json.Marshal(want)), &got); err != nil {
-			t.Fatal(err)
-		}
+		check.OK(t, json.Unmarshal(check.Sure(json.Marshal(want)), &got))
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("stored settings (-want +got):\n%s", diff)
 		}
@@ -77,7 +69,7 @@ func TestLayers(t *testing.T) {
 		return s
 	}
 	defaults := operator()
-	got := must(Resolve(defaults, DefaultCeilings(),
+	got := check.Sure(Resolve(defaults, DefaultCeilings(),
 		file("env: {B: org, C: org}\nreview: {level: high, on_open: true}\nchecks: {ignore: [a, b]}\nsetup: [make deps]"),
 		File{Name: "absent"},
 		file("env: {C: repo}\nreview: {on_open: false}\nchecks: {ignore: [c]}\nsetup: []\nverify:")))
@@ -104,7 +96,7 @@ func TestSpellingsOfTheSameThing(t *testing.T) {
 		"verify: [{run: a, dir: ./b/, paths: [/c/]}]":   "verify: [{run: a, dir: b, paths: [c]}]",
 		"verify: [{run: a, dir: ., paths: ['./*.go']}]": "verify: [{run: a, paths: ['*.go']}]",
 	} {
-		if diff := cmp.Diff(must(resolve(file(plain))), must(resolve(file(written)))); diff != "" {
+		if diff := cmp.Diff(check.Sure(resolve(file(plain))), check.Sure(resolve(file(written)))); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", written, diff)
 		}
 	}
@@ -193,7 +185,7 @@ func TestCeilings(t *testing.T) {
 		{"network: {agent: ['*.a.example']}", "network: {agent: ?}", "[x.a.example]", "[b.example]"},
 		{"network: {setup: none}", "network: {setup: ?}", "none", "packages"},
 	} {
-		config := must(readOperator("defaults: {network: {setup: none}}\nceilings:\n  " + c.ceiling))
+		config := check.Sure(readOperator("defaults: {network: {setup: none}}\nceilings:\n  " + c.ceiling))
 		try := func(value string) error {
 			_, err := Resolve(config.Defaults, config.Ceilings, file(strings.Replace(c.form, "?", value, 1)))
 			return err
@@ -219,12 +211,12 @@ func TestOperatorFile(t *testing.T) {
 		}
 	}
 
-	config := must(readOperator("ceilings: {repairs: 1}"))
+	config := check.Sure(readOperator("ceilings: {repairs: 1}"))
 	if _, err := Resolve(config.Defaults, config.Ceilings); !failure.Is(err, failure.Infrastructure) || !strings.Contains(err.Error(), "defaults.checks.repairs: 3") {
 		t.Errorf("defaults above the ceilings: got %v", err)
 	}
-	config = must(readOperator("ceilings: {command_timeout: 1m}"))
-	if got := must(Resolve(config.Defaults, config.Ceilings, file("setup: [a]"))).Setup[0].Timeout; got != time.Minute {
+	config = check.Sure(readOperator("ceilings: {command_timeout: 1m}"))
+	if got := check.Sure(Resolve(config.Defaults, config.Ceilings, file("setup: [a]"))).Setup[0].Timeout; got != time.Minute {
 		t.Errorf("default timeout under a ceiling of 1m = %v", got)
 	}
 }
@@ -232,7 +224,7 @@ func TestOperatorFile(t *testing.T) {
 func TestPasses(t *testing.T) {
 	t.Parallel()
 	for word, want := range map[string]int{"off": 0, "Low": 1, "MEDIUM": 3, "high": 6} {
-		if got := must(ParseLevel(word)).Passes(); got != want {
+		if got := check.Sure(ParseLevel(word)).Passes(); got != want {
 			t.Errorf("%q allows %d passes, want %d", word, got, want)
 		}
 	}

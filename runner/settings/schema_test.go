@@ -15,6 +15,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/moltenhub-app/moltenhub/sandbox/gateway"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 )
 
 const schemaPath = "../../docs/moltenhub.schema.json"
@@ -31,9 +32,7 @@ type schema struct {
 
 func readSchema(t *testing.T) (root schema) {
 	t.Helper()
-	if err := json.Unmarshal(must(os.ReadFile(schemaPath)), &root); err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, json.Unmarshal(check.Sure(os.ReadFile(schemaPath)), &root))
 	return root
 }
 
@@ -74,7 +73,7 @@ func TestSchemaDefaultsAndChoices(t *testing.T) {
 		for name, key := range keys.Properties {
 			set := func(value any) File { return file(fmt.Sprintf("%s: {%s: %v}", section, name, value)) }
 			if key.Default != nil {
-				if diff := cmp.Diff(Default(), must(resolve(set(key.Default)))); diff != "" {
+				if diff := cmp.Diff(Default(), check.Sure(resolve(set(key.Default)))); diff != "" {
 					t.Errorf("the schema's default for %s.%s is wrong:\n%s", section, name, diff)
 				}
 			}
@@ -90,15 +89,13 @@ func TestSchemaDefaultsAndChoices(t *testing.T) {
 
 func TestSchemaAgreesWithTheServer(t *testing.T) {
 	t.Parallel()
-	compiled := must(jsonschema.NewCompiler().Compile(schemaPath))
+	compiled := check.Sure(jsonschema.NewCompiler().Compile(schemaPath))
 	for _, text := range []string{
-		string(must(os.ReadFile("testdata/moltenhub.yml"))), "review: {level: off}", "tier: 4", "review: {levek: low}",
+		string(check.Sure(os.ReadFile("testdata/moltenhub.yml"))), "review: {level: off}", "tier: 4", "review: {levek: low}",
 		"checks: {grace: 60}", "checks: {repairs: -1}", "setup: [{dir: web}]", "setup: make", "network: {agent: open}", "env: {A: [b]}",
 	} {
 		var document any
-		if err := yaml.Unmarshal([]byte(text), &document); err != nil {
-			t.Fatal(err)
-		}
+		check.OK(t, yaml.Unmarshal([]byte(text), &document))
 		_, server := resolve(file(text))
 		if editor := compiled.Validate(document); (editor == nil) != (server == nil) {
 			t.Errorf("%.60q: the schema says %v, the server %v", text, editor, server)

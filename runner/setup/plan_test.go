@@ -13,6 +13,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/settings"
 	"github.com/moltenhub-app/moltenhub/runner/setup"
 	"github.com/moltenhub-app/moltenhub/runner/store"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 )
 
 // commit is a repository's files. A file's content stands in for its hash.
@@ -43,9 +44,7 @@ func named(names string) commit {
 func plan(t *testing.T, c commit, s settings.Settings, scope ...string) setup.Plan {
 	t.Helper()
 	p, err := setup.Make(t.Context(), setup.Request{Repository: c, Settings: s, Scope: func() ([]string, error) { return scope, nil }})
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	return p
 }
 

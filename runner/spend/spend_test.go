@@ -15,6 +15,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 	"github.com/moltenhub-app/moltenhub/sandbox/gateway"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 	"github.com/moltenhub-app/moltenhub/testbed/databases"
 )
 
@@ -31,9 +32,7 @@ func taskIn(id string, where task.Location) *task.Task {
 
 func record(t *testing.T, s *store.Store, by *task.Task, model string, at time.Time) {
 	t.Helper()
-	if err := s.Write(t.Context(), func(tx store.Tx) error { return tx.AddUsage(t.Context(), by, model, call, at) }); err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, s.Write(t.Context(), func(tx store.Tx) error { return tx.AddUsage(t.Context(), by, model, call, at) }))
 }
 
 func prices(text string) (spend.Prices, error) {
@@ -47,9 +46,7 @@ func prices(text string) (spend.Prices, error) {
 func TestLedgerByPeriodAndRepository(t *testing.T) {
 	t.Parallel()
 	known, err := prices("{Large: {input: 1, cached_input: 0.25, output: 10}, small: {input: 1, output: 0}, unknown: }")
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	databases.Each(t, func(t *testing.T, db *database.DB) {
 		s, a := store.New(db), taskIn("a", task.Location{GitHub: widgets})
 		local := taskIn("c", task.Location{URL: "/srv/one"})
@@ -90,9 +87,7 @@ func TestCellsStayText(t *testing.T) {
 		} {
 			record(t, s, taskIn(model, task.Location{GitHub: widgets}), model, noon)
 			var out strings.Builder
-			if err := spend.New(s, nil).WriteCSV(t.Context(), &out, spend.Query{Task: model}); err != nil {
-				t.Fatal(err)
-			}
+			check.OK(t, spend.New(s, nil).WriteCSV(t.Context(), &out, spend.Query{Task: model}))
 			rows, err := csv.NewReader(strings.NewReader(out.String())).ReadAll()
 			if err != nil || len(rows) != 2 || rows[1][2] != "'007" || rows[1][4] != want || rows[1][9] != "" {
 				t.Errorf("%q: got %q, %v; want the model as %q, and no cost", model, rows, err, want)

@@ -10,6 +10,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/store"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 	"github.com/moltenhub-app/moltenhub/runner/transcript"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 	"github.com/moltenhub-app/moltenhub/testbed/databases"
 )
 
@@ -29,9 +30,7 @@ func recordRuns(t *testing.T, limit uint64, runs ...[]string) []store.Event {
 	err := s.Write(t.Context(), func(tx store.Tx) error {
 		return tx.Save(t.Context(), task.New("a", task.Request{Targets: []task.Location{{}}}, time.Now()))
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	for _, texts := range runs {

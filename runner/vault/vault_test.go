@@ -11,15 +11,14 @@ import (
 	"github.com/sourcegraph/conc/iter"
 
 	"github.com/moltenhub-app/moltenhub/runner/vault"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 )
 
 func TestSecretOpensOnlyAsItWasSealed(t *testing.T) {
 	t.Parallel()
 	one, err1 := vault.New("the first key of the two", "")
 	other, err2 := vault.New("the second key of the two", "")
-	if err := errors.Join(err1, err2); err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, errors.Join(err1, err2))
 	sealed := one.Seal("login", []byte("a refresh token"))
 	if got, err := one.Open("login", sealed); err != nil || string(got) != "a refresh token" || bytes.Contains(sealed, got) {
 		t.Errorf("got %q, %v from %q", got, err, sealed)
@@ -39,9 +38,7 @@ func TestFirstStartsAgreeOnAPrivateKey(t *testing.T) {
 	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "data")
 	vaults, err := iter.MapErr(make([]int, 8), func(*int) (*vault.Vault, error) { return vault.New("", dir) })
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	for _, v := range vaults {
 		if _, err := v.Open("login", vaults[0].Seal("login", nil)); err != nil {
 			t.Error(err)

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/moltenhub-app/moltenhub/sandbox/gateway"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 	"github.com/moltenhub-app/moltenhub/testbed/model"
 )
 
@@ -22,9 +23,7 @@ func allProviders(t *testing.T, login gateway.Login) (*gateway.Session, *model.S
 		Anthropic: gateway.Provider{BaseURL: provider.Root, APIKey: realKey},
 		Augment:   gateway.Provider{APIKey: provider.AugmentSession(realKey)},
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	g.SetLogin(login)
 	session := g.Open(gateway.Grant{Meter: newMeter()})
 	t.Cleanup(session.Close)

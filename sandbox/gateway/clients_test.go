@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/moltenhub-app/moltenhub/sandbox/gateway"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 	"github.com/moltenhub-app/moltenhub/testbed/model"
 	"github.com/moltenhub-app/moltenhub/testbed/tools"
 )
@@ -69,8 +70,8 @@ func TestRealClientsReadAPrivateRegistry(t *testing.T) {
 			home := t.TempDir()
 			// The go command leaves a process writing its telemetry unless that is off.
 			writeFile(t, home, ".config/go/telemetry/mode", "off")
-			contains(t, j.run(t, home, []string{"GOPROXY=" + base, "GOSUMDB=off", "GOTOOLCHAIN=local", "GOFLAGS=-modcacherw"}, args...), "1.2.3")
-			equal(t, "blocked", j.Blocked(), nil)
+			check.Contains(t, j.run(t, home, []string{"GOPROXY=" + base, "GOSUMDB=off", "GOTOOLCHAIN=local", "GOFLAGS=-modcacherw"}, args...), "1.2.3")
+			check.Same(t, "blocked", j.Blocked(), nil)
 		})
 	}
 }
@@ -78,9 +79,7 @@ func TestRealClientsReadAPrivateRegistry(t *testing.T) {
 func TestCodexIsServed(t *testing.T) {
 	t.Parallel()
 	bin, err := tools.AgentBin()
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	server := model.Start(realKey, func(model.Turn) []model.Step {
 		return []model.Step{model.CodeMode("true"), model.Say("all done")}
 	})
@@ -98,7 +97,7 @@ model_providers.gateway = {name = "gateway", base_url = %q, env_key = "OPENAI_AP
 `, j.url+gateway.OpenAIPath))
 
 	output := j.run(t, home, []string{"OPENAI_API_KEY=placeholder"}, filepath.Join(bin, "codex"), "exec", "--skip-git-repo-check", "--sandbox", "read-only", "hello")
-	contains(t, output, "all done")
-	equal(t, "failure", j.LastFailure(), nil)
-	equal(t, "calls metered", len(m.soFar()), 2)
+	check.Contains(t, output, "all done")
+	check.Same(t, "failure", j.LastFailure(), nil)
+	check.Same(t, "calls metered", len(m.soFar()), 2)
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/moltenhub-app/moltenhub/sandbox/gateway"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 )
 
 const (
@@ -85,10 +86,10 @@ func TestOnlyListedHeadersCrossAndTheKeyIsSwapped(t *testing.T) {
 
 	got := j.ask(t, question, "Authorization", "Bearer placeholder", "Openai-Project", "other", "Session-Id", "s")
 	r := await(t, seen)
-	equal(t, "request", []string{r.RequestURI, r.Header.Get("Authorization"), r.Header.Get("Openai-Project"), r.Header.Get("Session-Id")},
+	check.Same(t, "request", []string{r.RequestURI, r.Header.Get("Authorization"), r.Header.Get("Openai-Project"), r.Header.Get("Session-Id")},
 		[]string{"/v1/responses", "Bearer " + realKey, "", "s"})
 	stars := strings.Repeat("*", len(realKey))
-	equal(t, "reply", []string{got.body, got.header.Get("Openai-Organization"), got.header.Get("X-Request-Id")},
+	check.Same(t, "reply", []string{got.body, got.header.Get("Openai-Organization"), got.header.Get("X-Request-Id")},
 		[]string{": " + stars + "\n\n" + completed, "", "for " + stars})
 }
 
@@ -127,13 +128,13 @@ func TestRepliesAreMeteredAndClassified(t *testing.T) {
 			}), gateway.Grant{Meter: m})
 
 			got := j.ask(t, question)
-			equal(t, "status", got.status, test.status)
-			equal(t, "charges", m.soFar(), test.charges)
+			check.Same(t, "status", got.status, test.status)
+			check.Same(t, "charges", m.soFar(), test.charges)
 			f := j.LastFailure()
-			equal(t, "failed", f != nil, test.failure != "")
+			check.Same(t, "failed", f != nil, test.failure != "")
 			if f != nil {
-				contains(t, fmt.Sprint(f.Status, " ", f.Code, " ", f.RetryAfter), test.failure)
-				equal(t, "key shown", strings.Contains(got.body+f.Error(), "6789"), false)
+				check.Contains(t, fmt.Sprint(f.Status, " ", f.Code, " ", f.RetryAfter), test.failure)
+				check.Same(t, "key shown", strings.Contains(got.body+f.Error(), "6789"), false)
 			}
 		})
 	}
@@ -163,19 +164,17 @@ func TestHangingUpDoesNotEvadeTheMeter(t *testing.T) {
 
 			client := http.Client{Timeout: time.Minute}
 			response, err := client.Post(front.URL+gateway.OpenAIPath+"/responses", "", strings.NewReader(question))
-			if err != nil {
-				t.Fatal(err)
-			}
-			contains(t, must(bufio.NewReader(response.Body).ReadString('\n')), "12345678") // while the provider still holds the rest
+			check.OK(t, err)
+			check.Contains(t, check.Sure(bufio.NewReader(response.Body).ReadString('\n')), "12345678") // while the provider still holds the rest
 			response.Body.Close()
 			await(t, returned)
 
 			if want == reported {
 				close(finish)
-				equal(t, "charge", await(t, m.charges), want)
+				check.Same(t, "charge", await(t, m.charges), want)
 			} else {
 				j.Close()
-				equal(t, "charges", m.soFar(), []charge{want})
+				check.Same(t, "charges", m.soFar(), []charge{want})
 			}
 		})
 	}
@@ -187,29 +186,29 @@ func TestRefusedCallsNeverReachTheProvider(t *testing.T) {
 	refused := func(j *jail, body string, status int, code, message string) {
 		t.Helper()
 		got := j.ask(t, body)
-		equal(t, "refusal", []any{got.status, j.LastFailure().Status, j.LastFailure().Code}, []any{status, status, code})
-		contains(t, got.body, message)
+		check.Same(t, "refusal", []any{got.status, j.LastFailure().Status, j.LastFailure().Code}, []any{status, status, code})
+		check.Contains(t, got.body, message)
 	}
 	j := open(t, options, gateway.Grant{Meter: newMeter(), Network: policy("[example.test]")})
 	for _, route := range []string{"GET /responses", "GET /models", "POST /files", "POST /responses/r/cancel", "POST /responses/../files"} {
 		method, path, _ := strings.Cut(route, " ")
-		equal(t, route, do(t, http.DefaultClient, method, j.url+gateway.OpenAIPath+path, question).status, 404)
+		check.Same(t, route, do(t, http.DefaultClient, method, j.url+gateway.OpenAIPath+path, question).status, 404)
 	}
-	equal(t, "failure after probes", j.LastFailure(), nil)
+	check.Same(t, "failure after probes", j.LastFailure(), nil)
 	refused(j, `{"tools":[{"type":"web_search"}]}`, 400, gateway.CodeRefused, "network.agent: public")
 	refused(j, `{"background":true}`, 400, gateway.CodeRefused, "background")
 
 	large := httptest.NewRequest(http.MethodPost, gateway.OpenAIPath+"/responses", nil)
 	large.ContentLength = 51 << 20
 	j.ServeHTTP(httptest.NewRecorder(), large)
-	equal(t, "too large", j.LastFailure().Status, 413)
+	check.Same(t, "too large", j.LastFailure().Status, 413)
 
 	spent := errors.New("the budget is spent")
 	j = open(t, options, gateway.Grant{Meter: &meter{refusal: spent}})
 	refused(j, question, 402, gateway.CodeNotAdmitted, spent.Error())
-	equal(t, "cause kept", errors.Is(j.LastFailure(), spent), true)
+	check.Same(t, "cause kept", errors.Is(j.LastFailure(), spent), true)
 
-	equal(t, "no meter", open(t, options, gateway.Grant{}).ask(t, question).status, 404)
+	check.Same(t, "no meter", open(t, options, gateway.Grant{}).ask(t, question).status, 404)
 
 	options.OpenAI.APIKey = ""
 	refused(open(t, options, gateway.Grant{Meter: newMeter()}), question, 401, gateway.CodeMissingKey, "OPENAI_API_KEY")
@@ -222,8 +221,8 @@ func TestPublicAllowsProviderToolsAndSuccessClearsTheFailure(t *testing.T) {
 	t.Parallel()
 	j := open(t, provider(t, func(w http.ResponseWriter, _ *http.Request) { stream(w, completed) }),
 		gateway.Grant{Meter: newMeter(), Network: policy("public")})
-	equal(t, "bad body", j.ask(t, "{").status, 400)
-	equal(t, "web search", j.ask(t, `{"tools":[{"type":"web_search"}]}`).status, 200)
-	equal(t, "failure", j.LastFailure(), nil)
-	equal(t, "compaction", do(t, http.DefaultClient, "POST", j.url+gateway.OpenAIPath+"/responses/compact", question).status, 200)
+	check.Same(t, "bad body", j.ask(t, "{").status, 400)
+	check.Same(t, "web search", j.ask(t, `{"tools":[{"type":"web_search"}]}`).status, 200)
+	check.Same(t, "failure", j.LastFailure(), nil)
+	check.Same(t, "compaction", do(t, http.DefaultClient, "POST", j.url+gateway.OpenAIPath+"/responses/compact", question).status, 200)
 }

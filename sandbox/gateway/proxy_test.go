@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/moltenhub-app/moltenhub/sandbox/gateway"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 )
 
 const registry = "registry.example.test"
@@ -30,11 +31,11 @@ func TestPackagesAllowsReadsFromPackageHosts(t *testing.T) {
 	j := open(t, internet(t, describe, "package_hosts: [cdn.example.test]"), packages(registry))
 	for _, scheme := range []string{"https://", "http://"} {
 		got := do(t, j.client, "GET", scheme+"Registry.example.test/@a%2fb?x=1;y", "", "Authorization", "other", "X-HTTP-Method-Override", "PUT")
-		equal(t, "read", got.body, "GET "+registry+"/@a%2fb?x=1;y[] []")
-		equal(t, "the operator's host", do(t, j.client, "HEAD", scheme+"cdn.example.test/openai/v1/responses", "").status, 200)
+		check.Same(t, "read", got.body, "GET "+registry+"/@a%2fb?x=1;y[] []")
+		check.Same(t, "the operator's host", do(t, j.client, "HEAD", scheme+"cdn.example.test/openai/v1/responses", "").status, 200)
 	}
-	equal(t, "used", j.Used(), []string{"cdn.example.test", registry})
-	equal(t, "blocked", j.Blocked(), nil)
+	check.Same(t, "used", j.Used(), []string{"cdn.example.test", registry})
+	check.Same(t, "blocked", j.Blocked(), nil)
 }
 
 func TestPackagesRefusesAllElse(t *testing.T) {
@@ -50,15 +51,15 @@ func TestPackagesRefusesAllElse(t *testing.T) {
 			do(t, j.client, "GET", url+"/"+strings.Repeat("a", 9000), ""),
 			do(t, j.client, "GET", url, "", "User-Agent", strings.Repeat("a", 9000)),
 		} {
-			equal(t, "status", got.status, 403)
-			contains(t, got.body, registry, "network.agent is packages")
+			check.Same(t, "status", got.status, 403)
+			check.Contains(t, got.body, registry, "network.agent is packages")
 		}
 	}
-	contains(t, do(t, j.client, "GET", "https://"+registry, "", "Host", "cdn.example.test").body, "cdn.example.test is blocked")
-	contains(t, do(t, j.client, "GET", "http://cdn.example.test", "").body, "cdn.example.test", "network.package_hosts")
-	contains(t, do(t, j.client, "GET", "https://"+registry+":8443", "").body, "Forbidden")
-	contains(t, fmt.Sprint(j.Blocked()), registry+":8443 is blocked")
-	equal(t, "used", j.Used(), nil)
+	check.Contains(t, do(t, j.client, "GET", "https://"+registry, "", "Host", "cdn.example.test").body, "cdn.example.test is blocked")
+	check.Contains(t, do(t, j.client, "GET", "http://cdn.example.test", "").body, "cdn.example.test", "network.package_hosts")
+	check.Contains(t, do(t, j.client, "GET", "https://"+registry+":8443", "").body, "Forbidden")
+	check.Contains(t, fmt.Sprint(j.Blocked()), registry+":8443 is blocked")
+	check.Same(t, "used", j.Used(), nil)
 }
 
 func TestNoneAndHostLists(t *testing.T) {
@@ -66,18 +67,18 @@ func TestNoneAndHostLists(t *testing.T) {
 	options := internet(t, describe, "package_hosts: [cdn.example.test]")
 	j := open(t, options, gateway.Grant{Setting: "network.setup", PackageHosts: []string{registry}})
 	for range 2 {
-		contains(t, do(t, j.client, "GET", "https://"+registry, "").body, "Forbidden")
+		check.Contains(t, do(t, j.client, "GET", "https://"+registry, "").body, "Forbidden")
 	}
-	equal(t, "blocked", j.Blocked(), []gateway.Block{{Host: registry, Reason: "network.setup is none"}})
+	check.Same(t, "blocked", j.Blocked(), []gateway.Block{{Host: registry, Reason: "network.setup is none"}})
 	for i := range 40 {
 		do(t, j.client, "GET", fmt.Sprintf("http://h%d.example.test", i), "")
 	}
-	equal(t, "refusals kept", len(j.Blocked()), 32)
+	check.Same(t, "refusals kept", len(j.Blocked()), 32)
 
 	j = open(t, options, gateway.Grant{Network: policy("[" + registry + "]")})
-	equal(t, "upload", do(t, j.client, "POST", "https://"+registry, "x", "Authorization", "own").body, "POST "+registry+"/[own] []")
-	equal(t, "fronted", do(t, j.client, "GET", "https://"+registry, "", "Host", "cdn.example.test").status, 403)
-	contains(t, do(t, j.client, "GET", "http://cdn.example.test", "").body, "network.agent does not list it")
+	check.Same(t, "upload", do(t, j.client, "POST", "https://"+registry, "x", "Authorization", "own").body, "POST "+registry+"/[own] []")
+	check.Same(t, "fronted", do(t, j.client, "GET", "https://"+registry, "", "Host", "cdn.example.test").status, 403)
+	check.Contains(t, do(t, j.client, "GET", "http://cdn.example.test", "").body, "network.agent does not list it")
 }
 
 func TestPublicTunnelsToPublicHostsOnly(t *testing.T) {
@@ -85,15 +86,15 @@ func TestPublicTunnelsToPublicHostsOnly(t *testing.T) {
 	options := internet(t, describe, "")
 	j := open(t, options, gateway.Grant{Network: policy("public")})
 	got := do(t, j.client, "POST", "https://"+registry, "x")
-	equal(t, "status", got.status, 200)
+	check.Same(t, "status", got.status, 200)
 	other := open(t, options, gateway.Grant{Network: policy("public")})
-	equal(t, "the host's own certificate", do(t, other.client, "GET", "https://"+registry, "").issuer, got.issuer)
+	check.Same(t, "the host's own certificate", do(t, other.client, "GET", "https://"+registry, "").issuer, got.issuer)
 
-	contains(t, do(t, j.client, "GET", "https://missing.example.test", "").body, "Bad Gateway")
-	contains(t, do(t, j.client, "GET", "https://intranet.example.test", "").body, "Forbidden")
-	contains(t, do(t, j.client, "GET", "http://intranet.example.test", "").body, "intranet.example.test", "network.private_hosts")
-	equal(t, "used", j.Used(), []string{registry})
-	equal(t, "refusals", len(j.Blocked()), 1)
+	check.Contains(t, do(t, j.client, "GET", "https://missing.example.test", "").body, "Bad Gateway")
+	check.Contains(t, do(t, j.client, "GET", "https://intranet.example.test", "").body, "Forbidden")
+	check.Contains(t, do(t, j.client, "GET", "http://intranet.example.test", "").body, "intranet.example.test", "network.private_hosts")
+	check.Same(t, "used", j.Used(), []string{registry})
+	check.Same(t, "refusals", len(j.Blocked()), 1)
 }
 
 func TestAHostsCertificateIsVerified(t *testing.T) {
@@ -101,8 +102,8 @@ func TestAHostsCertificateIsVerified(t *testing.T) {
 	options := internet(t, describe, "")
 	options.Getenv = nil
 	got := do(t, open(t, options, packages(registry)).client, "GET", "https://"+registry, "")
-	equal(t, "status", got.status, 502)
-	contains(t, got.body, registry, "unknown authority")
+	check.Same(t, "status", got.status, 502)
+	check.Contains(t, got.body, registry, "unknown authority")
 }
 
 func TestCredentials(t *testing.T) {
@@ -146,11 +147,11 @@ func TestCredentials(t *testing.T) {
 			j := open(t, options, gateway.Grant{Network: policy(test.network), PackageHosts: []string{registry}, Credentials: !test.fork})
 
 			got := do(t, j.client, test.method, test.url, "")
-			contains(t, got.body, "login: ")
-			equal(t, "login", await(t, seen), test.want)
+			check.Contains(t, got.body, "login: ")
+			check.Same(t, "login", await(t, seen), test.want)
 			all := fmt.Sprint(got.header, got.body)
-			equal(t, "secret returned", strings.Contains(all, token) || strings.Contains(all, basic), false)
-			equal(t, "cookie returned", strings.Contains(all, "session=1"), test.want == "")
+			check.Same(t, "secret returned", strings.Contains(all, token) || strings.Contains(all, basic), false)
+			check.Same(t, "cookie returned", strings.Contains(all, "session=1"), test.want == "")
 		})
 	}
 }
@@ -163,16 +164,16 @@ func TestTheOperatorsProxyIsUsed(t *testing.T) {
 		options := gateway.Options{Getenv: variables(
 			"HTTPS_PROXY", proxy.url, "http_proxy", proxy.url, "NO_PROXY", "cdn.example.test", "SSL_CERT_FILE", outer.Getenv("SSL_CERT_FILE"))}
 		j := open(t, options, gateway.Grant{Network: policy(network), PackageHosts: []string{"*.example.test"}})
-		equal(t, "TLS", do(t, j.client, "GET", "https://"+registry, "").status, 200)
-		equal(t, "plain", do(t, j.client, "GET", "http://"+registry, "").status, 200)
-		contains(t, do(t, j.client, "GET", "http://cdn.example.test", "").body, "no such host")
-		equal(t, "proxied", proxy.Used(), []string{registry})
+		check.Same(t, "TLS", do(t, j.client, "GET", "https://"+registry, "").status, 200)
+		check.Same(t, "plain", do(t, j.client, "GET", "http://"+registry, "").status, 200)
+		check.Contains(t, do(t, j.client, "GET", "http://cdn.example.test", "").body, "no such host")
+		check.Same(t, "proxied", proxy.Used(), []string{registry})
 	}
 }
 
 // connect opens a tunnel to the registry's plain port and, without waiting, sends request through it.
 func (j *jail) connect(t *testing.T, request string) (net.Conn, *bufio.Reader) {
-	conn := must(net.Dial("tcp", strings.TrimPrefix(j.url, "http://")))
+	conn := check.Sure(net.Dial("tcp", strings.TrimPrefix(j.url, "http://")))
 	t.Cleanup(func() { conn.Close() })
 	time.AfterFunc(patience, func() { conn.Close() })
 	fmt.Fprintf(conn, "CONNECT %s:80 HTTP/1.1\r\nHost: %[1]s\r\n\r\n%s", registry, request)
@@ -181,7 +182,7 @@ func (j *jail) connect(t *testing.T, request string) (net.Conn, *bufio.Reader) {
 
 func readUntil(reader *bufio.Reader, want string) {
 	for line := ""; !strings.Contains(line, want); {
-		line = must(reader.ReadString('\n'))
+		line = check.Sure(reader.ReadString('\n'))
 	}
 }
 
@@ -198,7 +199,7 @@ func TestTunnelsEndWithTheSessionOrTheRequest(t *testing.T) {
 			_, reader := j.connect(t, "GET / HTTP/1.1\r\nHost: "+registry+"\r\n\r\n")
 			readUntil(reader, "begun")
 			end(j)
-			must(io.ReadAll(reader))
+			check.Sure(io.ReadAll(reader))
 			await(t, released)
 		}
 	}
@@ -217,5 +218,5 @@ func TestAHostListAllowsUpgrades(t *testing.T) {
 	fmt.Fprint(conn, "hello\n")
 	readUntil(reader, "hello")
 	j.Close()
-	equal(t, "after Close", string(must(io.ReadAll(reader))), "")
+	check.Same(t, "after Close", string(check.Sure(io.ReadAll(reader))), "")
 }

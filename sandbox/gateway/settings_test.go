@@ -11,6 +11,7 @@ import (
 
 	"github.com/moltenhub-app/moltenhub/sandbox/gateway"
 	"github.com/moltenhub-app/moltenhub/sandbox/gateway/authority"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 )
 
 func TestNetworkDecodesAndRoundTrips(t *testing.T) {
@@ -20,11 +21,11 @@ func TestNetworkDecodesAndRoundTrips(t *testing.T) {
 		`[A.Example.test., "*.b.test:8443", "2001:DB8::1", "[::1]:81"]`: `["a.example.test","*.b.test:8443","[2001:db8::1]","[::1]:81"]`,
 	} {
 		network := policy(text)
-		encoded := must(json.Marshal(network))
-		equal(t, text, string(encoded), want)
+		encoded := check.Sure(json.Marshal(network))
+		check.Same(t, text, string(encoded), want)
 		var decoded gateway.Network
-		equal(t, "through JSON", *must(&decoded, json.Unmarshal(encoded, &decoded)), network)
-		equal(t, "through YAML", policy(string(must(yaml.Marshal(network)))), network)
+		check.Same(t, "through JSON", *check.Sure(&decoded, json.Unmarshal(encoded, &decoded)), network)
+		check.Same(t, "through YAML", policy(string(check.Sure(yaml.Marshal(network)))), network)
 	}
 }
 
@@ -32,7 +33,7 @@ func TestABadNetworkNamesItsLine(t *testing.T) {
 	t.Parallel()
 	for _, text := range []string{"all", "true", "a.test", "{a: b}", "[[a.test]]", `["*"]`, `[""]`, "[https://a.test]", "[a.test/x]", "[a.test:0]", "[a.test:65536]", "[a b]", "[a.test, public]"} {
 		var settings struct{ Agent gateway.Network }
-		contains(t, fmt.Sprint(text, yaml.Unmarshal([]byte("\nagent: "+text), &settings)), "line 2")
+		check.Contains(t, fmt.Sprint(text, yaml.Unmarshal([]byte("\nagent: "+text), &settings)), "line 2")
 	}
 }
 
@@ -45,7 +46,7 @@ func TestWithin(t *testing.T) {
 		{"[a.test, b.test]", "[a.test]"}: false, {`[x.a.test, "*.y.a.test"]`, `["*.a.test"]`}: true,
 		{"[a.test]", `["*.a.test"]`}: false, {"[xa.test]", `["*.a.test"]`}: false, {`["*.a.test"]`, "[a.test]"}: false,
 	} {
-		equal(t, fmt.Sprint(pair), policy(pair[0]).Within(policy(pair[1])), want)
+		check.Same(t, fmt.Sprint(pair), policy(pair[0]).Within(policy(pair[1])), want)
 	}
 }
 
@@ -71,8 +72,8 @@ func TestBadOperatorSettingsAreNamedWithoutTheirSecrets(t *testing.T) {
 		if err == nil {
 			_, err = gateway.New(gateway.Options{Network: config})
 		}
-		contains(t, fmt.Sprint(err), want)
-		equal(t, "secret shown", strings.Contains(fmt.Sprint(err), "SECRET"), false)
+		check.Contains(t, fmt.Sprint(err), want)
+		check.Same(t, "secret shown", strings.Contains(fmt.Sprint(err), "SECRET"), false)
 	}
 	for want, options := range map[string]gateway.Options{
 		"base URL":      {OpenAI: gateway.Provider{BaseURL: "model.example.test/v1"}},
@@ -81,15 +82,15 @@ func TestBadOperatorSettingsAreNamedWithoutTheirSecrets(t *testing.T) {
 		"SSL_CERT_FILE": {Getenv: variables("SSL_CERT_FILE", writeFile(t, t.TempDir(), "ca.pem", "empty"))},
 	} {
 		_, err := gateway.New(options)
-		contains(t, fmt.Sprint(err), want)
+		check.Contains(t, fmt.Sprint(err), want)
 	}
 }
 
 func TestTheBundleHoldsCertificatesOnly(t *testing.T) {
 	t.Parallel()
-	certificate := string(must(authority.New()).PEM())
+	certificate := string(check.Sure(authority.New()).PEM())
 	key := string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: []byte("dummy")}))
 	file := writeFile(t, t.TempDir(), "ca.pem", "\uFEFF"+strings.ReplaceAll(certificate+key, "\n", "\r\n"))
-	bundle := string(must(gateway.New(gateway.Options{Getenv: variables("SSL_CERT_FILE", file)})).CABundle())
-	equal(t, "certificate, key", []bool{strings.Contains(bundle, certificate), strings.Contains(bundle, "PRIVATE")}, []bool{true, false})
+	bundle := string(check.Sure(gateway.New(gateway.Options{Getenv: variables("SSL_CERT_FILE", file)})).CABundle())
+	check.Same(t, "certificate, key", []bool{strings.Contains(bundle, certificate), strings.Contains(bundle, "PRIVATE")}, []bool{true, false})
 }

@@ -21,6 +21,14 @@ func Must[T any](value T, err error) func(testing.TB) T {
 	}
 }
 
+// Sure is Must where no test is at hand, as in a handler. It panics on the error.
+func Sure[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
 // OK ends the test on an error.
 func OK(t testing.TB, err error) {
 	t.Helper()
@@ -34,6 +42,24 @@ func Equal[T any](t testing.TB, got, want T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+// Same compares two values exactly, and names them if they differ.
+func Same[T any](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+// Contains expects each of the parts in text.
+func Contains(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%.600q lacks %q", text, part)
+		}
 	}
 }
 

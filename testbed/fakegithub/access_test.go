@@ -11,12 +11,13 @@ import (
 	"github.com/google/go-github/v66/github"
 	"github.com/sourcegraph/conc"
 
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
 )
 
 func (w *world) withJWT(issuer int64, lifetime time.Duration) *world {
-	key := must(jwt.ParseRSAPrivateKeyFromPEM([]byte(w.gh.PrivateKey)))
-	return w.as(must(jwt.NewWithClaims(jwt.SigningMethodRS256, jwt.RegisteredClaims{
+	key := check.Sure(jwt.ParseRSAPrivateKeyFromPEM([]byte(w.gh.PrivateKey)))
+	return w.as(check.Sure(jwt.NewWithClaims(jwt.SigningMethodRS256, jwt.RegisteredClaims{
 		Issuer: fmt.Sprint(issuer), IssuedAt: jwt.NewNumericDate(time.Now().Add(-time.Minute)), ExpiresAt: jwt.NewNumericDate(time.Now().Add(lifetime)),
 	}).SignedString(key)))
 }
@@ -49,8 +50,8 @@ func TestAppJWT(t *testing.T) {
 func TestTokensExpire(t *testing.T) {
 	w := start(t, fakegithub.Options{})
 	short, long := w.narrowed(""), w.narrowed("")
-	equal(w, "old format", len(short.token), 40)
-	equal(w, "new format", len(long.token) > 500 && strings.Count(long.token, ".") == 2, true)
+	check.Same(w, "old format", len(short.token), 40)
+	check.Same(w, "new format", len(long.token) > 500 && strings.Count(long.token, ".") == 2, true)
 
 	short.want(204, "DELETE /installation/token", "")
 	short.want(401, "GET /repos/acme/widgets", "")
@@ -63,16 +64,16 @@ func TestTokensExpire(t *testing.T) {
 
 func TestTokensAreNarrowed(t *testing.T) {
 	w := start(t, fakegithub.Options{})
-	other := must(w.gh.CreateRepo(fakegithub.RepoOptions{Name: "other", From: w.repo.Dir}))
-	public := must(w.gh.CreateRepo(fakegithub.RepoOptions{Name: "public", Public: true}))
-	equal(w, "copied head", other.Head(other.DefaultBranch), w.repo.Head("trunk"))
+	other := check.Sure(w.gh.CreateRepo(fakegithub.RepoOptions{Name: "other", From: w.repo.Dir}))
+	public := check.Sure(w.gh.CreateRepo(fakegithub.RepoOptions{Name: "public", Public: true}))
+	check.Same(w, "copied head", other.Head(other.DefaultBranch), w.repo.Head("trunk"))
 
 	reader := w.narrowed(`{"repositories":["widgets"],"permissions":{"contents":"read"}}`)
 	reader.want(200, "GET /installation/repositories", "", `"total_count":1`)
 	reader.want(404, "GET /repos/acme/other", "")
 	reader.want(200, "GET /repos/acme/public/contents/README.md", "")
 	refusal := reader.want(403, "POST issues", `{"title":"t"}`, "not accessible by integration")
-	equal(w, "accepted permissions", refusal.header.Get("X-Accepted-GitHub-Permissions"), "issues=write")
+	check.Same(w, "accepted permissions", refusal.header.Get("X-Accepted-GitHub-Permissions"), "issues=write")
 	reader.gitRefused("", "not found", "ls-remote", other.CloneURL)
 	reader.gitRefused(reader.clone("a", "a"), "403", "push", "origin", "HEAD:refs/heads/fix")
 
@@ -90,7 +91,7 @@ func TestPersonalToken(t *testing.T) {
 	person.want(200, "GET /user", "", `"login":"maintainer"`)
 	person.mustGit(person.clone("a", "a"), "push", "origin", "HEAD:refs/heads/fix")
 	person.want(201, "POST pulls", `{"title":"t","head":"fix","base":"trunk"}`)
-	equal(w, "author", w.repo.Pulls()[0].Author, w.maintainer)
+	check.Same(w, "author", w.repo.Pulls()[0].Author, w.maintainer)
 	person.want(403, "POST check-runs", `{"name":"n","head_sha":"a"}`)
 	w.as(w.gh.PersonalToken(w.repo.Collaborator("reader", fakegithub.Read))).want(403, "PUT pulls/1/merge", "")
 	w.as(w.gh.PersonalToken(w.gh.User("stranger"))).want(404, "GET pulls", "")
@@ -114,7 +115,7 @@ func TestInstallationEnds(t *testing.T) {
 	w.gh.Uninstall(w.maintainer)
 	w.want(401, "GET pulls", "")
 	w.app().want(404, w.tokenRoute(), "")
-	equal(w, "events", w.events(), []string{
+	check.Same(w, "events", w.events(), []string{
 		"installation.suspend", "installation.unsuspend",
 		"installation_repositories.removed", "installation_repositories.added", "installation.deleted",
 	})
@@ -122,7 +123,7 @@ func TestInstallationEnds(t *testing.T) {
 
 func TestPermissionsOfPeople(t *testing.T) {
 	w := start(t, fakegithub.Options{})
-	must(w.gh.CreateRepo(fakegithub.RepoOptions{Name: "public", Public: true}))
+	check.Sure(w.gh.CreateRepo(fakegithub.RepoOptions{Name: "public", Public: true}))
 	w.repo.Collaborator("triager", fakegithub.Triage)
 	w.gh.OtherBot("dependabot")
 	w.want(200, "GET collaborators/Maintainer/permission", "", `"permission":"write","role_name":"maintain"`)
@@ -139,8 +140,8 @@ func TestPushes(t *testing.T) {
 	rand.Read(big)
 	dir := w.clone("big", string(big))
 	w.mustGit(dir, "push", "origin", "HEAD:refs/heads/fix/it")
-	equal(w, "head", w.repo.Head("fix/it"), w.mustGit(dir, "rev-parse", "HEAD"))
-	equal(w, "paths", w.repo.Paths("fix/it"), []string{"big", "dir/é \"x\".txt", "n.txt"})
+	check.Same(w, "head", w.repo.Head("fix/it"), w.mustGit(dir, "rev-parse", "HEAD"))
+	check.Same(w, "paths", w.repo.Paths("fix/it"), []string{"big", "dir/é \"x\".txt", "n.txt"})
 	w.want(200, "GET contents/big?ref=fix/it", "", `"encoding":"none"`)
 	w.want(200, "GET contents/dir", "", `"path":"dir/é \"x\".txt"`)
 	w.want(404, "GET contents/big", "")
@@ -152,13 +153,13 @@ func TestPushes(t *testing.T) {
 	w.gitRefused(dir, "hidden ref", "push", "origin", "HEAD:refs/pull/1/head")
 	w.gitRefused(w.clone(".github/workflows/ci.yml", "on: push"), "refusing to allow a GitHub App", "push", "origin", "HEAD:refs/heads/ci")
 	w.mustGit(dir, "push", "origin", ":fix/it")
-	equal(w, "branches", w.repo.Branches(), []string{"trunk"})
+	check.Same(w, "branches", w.repo.Branches(), []string{"trunk"})
 }
 
 func TestWorkflowsPermission(t *testing.T) {
 	w := start(t, fakegithub.Options{Permissions: map[string]string{"workflows": "write", "actions": "none"}})
 	w.mustGit(w.clone(".github/workflows/ci.yml", "on: push"), "push", "origin", "HEAD:refs/heads/ci")
-	equal(w, "file", w.repo.File("ci", ".github/workflows/ci.yml"), "on: push")
+	check.Same(w, "file", w.repo.File("ci", ".github/workflows/ci.yml"), "on: push")
 	w.want(403, "GET actions/runs", "")
 }
 
@@ -167,13 +168,13 @@ func TestEnterpriseServesOnlyPrefixedPaths(t *testing.T) {
 	w.want(200, "GET "+w.gh.WebURL+"/api/v3/repos/acme/widgets", "", w.gh.WebURL+"/api/v3/repos/acme/widgets/pulls")
 	w.want(200, "POST "+w.gh.WebURL+"/api/graphql", `{"query":"{node(id:\"x\"){id}}"}`, "NOT_FOUND")
 	w.mustGit("", "ls-remote", w.repo.CloneURL)
-	equal(w, "problems", len(w.gh.Problems()), 0)
+	check.Same(w, "problems", len(w.gh.Problems()), 0)
 
 	w.expected = []string{"unknown route"}
 	w.want(404, "GET "+w.gh.WebURL+"/repos/acme/widgets", "")
 	w.want(404, "POST "+w.gh.WebURL+"/api/v3/graphql", "{}")
 	w.want(404, "GET /emojis", "")
-	equal(w, "problems", len(w.gh.Problems()), 3)
+	check.Same(w, "problems", len(w.gh.Problems()), 3)
 }
 
 func TestPushesSideBySideAreAllTakenIn(t *testing.T) {
@@ -190,6 +191,6 @@ func TestPushesSideBySideAreAllTakenIn(t *testing.T) {
 	}
 	moved := w.repo.Push(w.maintainer, "trunk", fakegithub.Commit{Files: fakegithub.Files{"b": "b"}})
 	pushers.Wait()
-	equal(w, "branches", w.repo.Branches(), append(want, "trunk"))
-	equal(w, "trunk", w.repo.Head("trunk"), moved)
+	check.Same(w, "branches", w.repo.Branches(), append(want, "trunk"))
+	check.Same(w, "trunk", w.repo.Head("trunk"), moved)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub/schema"
 )
@@ -23,7 +24,7 @@ func TestAuditCatchesBadRequests(t *testing.T) {
 		"missing property 'title'", "query parameter state is invalid", `unknown query parameter "colour"`,
 		`Cannot query field "colour"`, "must be defined",
 	}
-	w.contains(strings.Join(w.gh.Problems(), "\n"), w.expected...)
+	check.Contains(w, strings.Join(w.gh.Problems(), "\n"), w.expected...)
 }
 
 func TestAuditCatchesBadAnswersAndWebhooks(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/go-github/v66/github"
 
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub/traffic"
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub/webhook"
@@ -24,14 +25,14 @@ func TestConversation(t *testing.T) {
 	w.want(201, reactions, `{"content":"eyes"}`)
 	w.want(200, reactions, `{"content":"eyes"}`)
 	w.want(201, "POST issues/1/reactions", `{"content":"+1"}`)
-	equal(w, "reactions", command.Reactions(), []string{"eyes"})
+	check.Same(w, "reactions", command.Reactions(), []string{"eyes"})
 
 	w.want(201, "POST issues/1/comments", `{"body":"Working"}`, `"performed_via_github_app":{`)
 	status := issue.BotComments()[0]
 	path := fmt.Sprint(" issues/comments/", status.ID)
 	w.want(200, "PATCH"+path, `{"body":"Done"}`)
-	equal(w, "versions", status.Versions(), []string{"Working", "Done"})
-	equal(w, "said", []bool{issue.BotSaid("Working"), issue.BotSaid("Done")}, []bool{false, true})
+	check.Same(w, "versions", status.Versions(), []string{"Working", "Done"})
+	check.Same(w, "said", []bool{issue.BotSaid("Working"), issue.BotSaid("Done")}, []bool{false, true})
 	w.want(404, fmt.Sprint("GET pulls/comments/", status.ID), "")
 	w.want(204, "DELETE"+path, "")
 	w.want(404, "PATCH"+path, `{"body":"Gone"}`)
@@ -43,7 +44,7 @@ func TestConversation(t *testing.T) {
 	issue.Reopen(w.maintainer)
 	w.want(200, "GET issues/1", "", `"body":"Details"`)
 	w.want(404, "GET pulls/1", "")
-	equal(w, "events", w.events(), []string{
+	check.Same(w, "events", w.events(), []string{
 		"issues.opened", "issue_comment.created", "issue_comment.created", "issue_comment.edited", "issue_comment.deleted",
 		"issues.labeled", "issues.unlabeled", "issues.edited", "issues.closed", "issues.reopened",
 	})
@@ -65,25 +66,25 @@ func TestPagingAndETags(t *testing.T) {
 		issue.Comment(w.maintainer, fmt.Sprint(i))
 	}
 	client := github.NewClient(nil).WithAuthToken(w.token)
-	client.BaseURL = must(client.BaseURL.Parse(w.gh.APIURL + "/"))
+	client.BaseURL = check.Sure(client.BaseURL.Parse(w.gh.APIURL + "/"))
 	var bodies []string
 	for page := 1; page != 0; {
 		comments, resp, err := client.Issues.ListComments(t.Context(), "acme", "widgets", 1,
 			&github.IssueListCommentsOptions{ListOptions: github.ListOptions{Page: page, PerPage: 2}})
-		must(0, err)
+		check.Sure(0, err)
 		for _, c := range comments {
 			bodies = append(bodies, c.GetBody())
 		}
 		page = resp.NextPage
 	}
-	equal(w, "bodies", bodies, []string{"0", "1", "2", "3", "4"})
-	equal(w, "requests", w.gh.Traffic.Count("GET /repos/*/*/issues/*/comments"), 3)
-	equal(w, "future comments", w.want(200, "GET issues/1/comments?since=2999-01-01T00:00:00Z", "").body, "[]")
+	check.Same(w, "bodies", bodies, []string{"0", "1", "2", "3", "4"})
+	check.Same(w, "requests", w.gh.Traffic.Count("GET /repos/*/*/issues/*/comments"), 3)
+	check.Same(w, "future comments", w.want(200, "GET issues/1/comments?since=2999-01-01T00:00:00Z", "").body, "[]")
 
 	etag := w.want(200, "GET issues/1", "").header.Get("ETag")
-	equal(w, "unchanged", must(w.try("GET issues/1", "", "If-None-Match", etag)).status, 304)
+	check.Same(w, "unchanged", check.Sure(w.try("GET issues/1", "", "If-None-Match", etag)).status, 304)
 	issue.Edit(w.maintainer, "Quiet", "")
-	equal(w, "changed", must(w.try("GET issues/1", "", "If-None-Match", etag)).status, 200)
+	check.Same(w, "changed", check.Sure(w.try("GET issues/1", "", "If-None-Match", etag)).status, 200)
 }
 
 func TestDeliveries(t *testing.T) {
@@ -98,15 +99,15 @@ func TestDeliveries(t *testing.T) {
 	}
 	stop, release := hooks.Drop("issues.opened"), hooks.Hold("issue_comment")
 	w.repo.OpenIssue(w.maintainer, "Lost", "").Comment(w.maintainer, "Late")
-	equal(w, "diverted", states(), []webhook.State{webhook.Dropped, webhook.Held})
+	check.Same(w, "diverted", states(), []webhook.State{webhook.Dropped, webhook.Held})
 
 	stop()
 	release()
 	guid := hooks.Deliveries()[0].GUID
-	must(0, hooks.Redeliver(guid))
-	equal(w, "delivered", states(), []webhook.State{webhook.Dropped, webhook.Answered, webhook.Answered})
+	check.Sure(0, hooks.Redeliver(guid))
+	check.Same(w, "delivered", states(), []webhook.State{webhook.Dropped, webhook.Answered, webhook.Answered})
 	again := hooks.Deliveries()[2]
-	equal(w, "redelivery", []any{again.GUID, again.Status, again.Redelivery}, []any{guid, http.StatusAccepted, true})
+	check.Same(w, "redelivery", []any{again.GUID, again.Status, again.Redelivery}, []any{guid, http.StatusAccepted, true})
 }
 
 func TestFaults(t *testing.T) {
@@ -121,19 +122,19 @@ func TestFaults(t *testing.T) {
 	tap.On(pattern).Drop(1)
 	tap.On(pattern).ApplyThenDrop(1)
 	w.want(502, request, body)
-	equal(w, "remaining", w.want(403, request, body).header.Get("X-RateLimit-Remaining"), "0")
-	equal(w, "wait", w.want(429, request, body).header.Get("Retry-After"), "3")
+	check.Same(w, "remaining", w.want(403, request, body).header.Get("X-RateLimit-Remaining"), "0")
+	check.Same(w, "wait", w.want(429, request, body).header.Get("Retry-After"), "3")
 	for applied := range 2 {
 		_, err := w.try(request, body)
-		equal(w, "dropped", err != nil, true)
-		equal(w, "comments", len(issue.Comments()), applied)
+		check.Same(w, "dropped", err != nil, true)
+		check.Same(w, "comments", len(issue.Comments()), applied)
 	}
 	w.want(201, request, body)
 	var statuses []int
 	for _, r := range tap.Requests(pattern) {
 		statuses = append(statuses, r.Status)
 	}
-	equal(w, "log", statuses, []int{502, 403, 429, 0, 0, 201})
+	check.Same(w, "log", statuses, []int{502, 403, 429, 0, 0, 201})
 }
 
 func TestGatesHoldAPush(t *testing.T) {
@@ -148,19 +149,19 @@ func TestGatesHoldAPush(t *testing.T) {
 	go push()
 	w.wait(before.Reached)
 	before.Abort()
-	equal(w, "aborted push failed", <-pushed != nil, true)
-	equal(w, "branches", w.repo.Branches(), []string{"trunk"})
+	check.Same(w, "aborted push failed", <-pushed != nil, true)
+	check.Same(w, "branches", w.repo.Branches(), []string{"trunk"})
 
 	go push()
 	w.wait(after.Reached)
-	equal(w, "branches", w.repo.Branches(), []string{"fix", "trunk"})
+	check.Same(w, "branches", w.repo.Branches(), []string{"fix", "trunk"})
 	after.Release()
-	equal(w, "released push", <-pushed, nil)
+	check.Same(w, "released push", <-pushed, nil)
 }
 
 func TestWaitForGivesUp(t *testing.T) {
 	w := start(t, fakegithub.Options{})
 	ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 	defer cancel()
-	equal(w, "timed out", errors.Is(w.gh.WaitFor(ctx, func() bool { return false }), context.DeadlineExceeded), true)
+	check.Same(w, "timed out", errors.Is(w.gh.WaitFor(ctx, func() bool { return false }), context.DeadlineExceeded), true)
 }

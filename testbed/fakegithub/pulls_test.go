@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
 )
 
@@ -21,7 +22,7 @@ func TestCreatePull(t *testing.T) {
 	w.want(201, "POST pulls", create("acme:fix"), `"number":2`, `"additions":1`)
 	w.want(422, "POST pulls", create("fix"), "A pull request already exists for acme:fix")
 	w.want(200, "GET pulls?head=acme:fix", "", `"number":2`)
-	equal(w, "other head", w.want(200, "GET pulls?head=acme:empty", "").body, "[]")
+	check.Same(w, "other head", w.want(200, "GET pulls?head=acme:empty", "").body, "[]")
 	w.want(200, "PATCH pulls/2", `{"title":"Better"}`, `"title":"Better"`)
 	w.want(422, "POST pulls/2/reviews", `{"event":"APPROVE"}`, "your own pull request")
 	w.want(422, "POST pulls/2/reviews", `{"event":"REQUEST_CHANGES","body":"b"}`, "your own pull request")
@@ -30,10 +31,10 @@ func TestCreatePull(t *testing.T) {
 	pull.Label(w.maintainer, "bug")
 	pull.Unlabel(w.maintainer, "bug")
 	pull.Comment(w.maintainer, "Thanks")
-	must(0, pull.Merge(w.maintainer))
-	equal(w, "merged file", w.repo.File("trunk", "a"), "a\n")
-	equal(w, "parents", len(w.repo.Log("trunk")[0].Parents), 2)
-	equal(w, "issue is open", issue.IsOpen(), false)
+	check.Sure(0, pull.Merge(w.maintainer))
+	check.Same(w, "merged file", w.repo.File("trunk", "a"), "a\n")
+	check.Same(w, "parents", len(w.repo.Log("trunk")[0].Parents), 2)
+	check.Same(w, "issue is open", issue.IsOpen(), false)
 	w.want(200, "GET pulls?state=closed", "", `"merged_at":"2`)
 	w.want(422, "PATCH pulls/2", `{"state":"open"}`)
 }
@@ -53,7 +54,7 @@ func TestMergeableAndMerge(t *testing.T) {
 
 	stale := pull.Head()
 	head := pull.Push(pull.Author, fakegithub.Commit{Parent: "trunk", Files: fakegithub.Files{"b": "b"}, Delete: []string{"n.txt"}})
-	equal(w, "commits after a force-push", len(pull.Commits()), 1)
+	check.Same(w, "commits after a force-push", len(pull.Commits()), 1)
 	w.want(409, "PUT pulls/1/merge", `{"sha":"`+stale+`"}`)
 
 	w.repo.Protect("trunk", fakegithub.Protection{Checks: []string{"test"}, Approvals: 1})
@@ -64,9 +65,9 @@ func TestMergeableAndMerge(t *testing.T) {
 	pull.Review(w.maintainer, fakegithub.Approved, "")
 	w.want(200, "PUT pulls/1/merge", `{"sha":"`+head+`","merge_method":"squash"}`)
 	by, method := pull.Merged()
-	equal(w, "merged", by.Login+" "+method, "moltenhub[bot] squash")
-	equal(w, "files", w.repo.Paths("trunk"), []string{"b", "dir/é \"x\".txt"})
-	equal(w, "events", w.events("pull_request"), []string{
+	check.Same(w, "merged", by.Login+" "+method, "moltenhub[bot] squash")
+	check.Same(w, "files", w.repo.Paths("trunk"), []string{"b", "dir/é \"x\".txt"})
+	check.Same(w, "events", w.events("pull_request"), []string{
 		"pull_request.opened", "pull_request.ready_for_review", "pull_request.synchronize", "pull_request.closed",
 	})
 }
@@ -77,8 +78,8 @@ func TestForkPull(t *testing.T) {
 	first := pull.Head()
 	second := pull.Push(pull.Author, fakegithub.Commit{Parent: "trunk", Files: fakegithub.Files{"b": "b"}})
 	w.want(200, "GET pulls/1", "", `"full_name":"contributor/widgets"`)
-	w.contains(w.mustGit("", "ls-remote", w.repo.CloneURL), second+"\trefs/pull/1/head")
-	equal(w, "base moved", len(w.repo.Log("trunk")), 1)
+	check.Contains(w, w.mustGit("", "ls-remote", w.repo.CloneURL), second+"\trefs/pull/1/head")
+	check.Same(w, "base moved", len(w.repo.Log("trunk")), 1)
 	dir := w.clone("a", "a")
 	w.mustGit(dir, "fetch", "origin", first)
 	w.gitRefused(dir, "not found", "push", w.gh.WebURL+"/contributor/widgets.git", "HEAD:trunk")
@@ -91,7 +92,7 @@ func TestDeletingTheBranchClosesThePull(t *testing.T) {
 	w := start(t, fakegithub.Options{})
 	pull := w.pull(fakegithub.PullOptions{})
 	w.repo.DeleteBranch(w.maintainer, pull.Branch)
-	equal(w, "open", pull.IsOpen(), false)
+	check.Same(w, "open", pull.IsOpen(), false)
 	w.want(404, "GET branches/"+pull.Branch, "")
 }
 
@@ -115,7 +116,7 @@ func TestReviewAnchors(t *testing.T) {
 	}
 	w.want(422, "POST pulls/1/reviews", `{"event":"COMMENT"}`, "blank")
 	w.want(422, "POST pulls/1/reviews", `{"event":"COMMENT","body":"b","commit_id":"`+w.repo.Head("trunk")+`"}`, "not part of the pull request")
-	equal(w, "threads of refused reviews", len(pull.Threads()), 0)
+	check.Same(w, "threads of refused reviews", len(pull.Threads()), 0)
 
 	w.want(200, "POST pulls/1/reviews", review(`"path":"n.txt","line":4,"start_line":2`), `"state":"COMMENTED"`)
 	w.want(200, "GET pulls/1/reviews", "", pull.Head())
@@ -149,7 +150,7 @@ func TestReviewAnchorsInUnusualFiles(t *testing.T) {
 
 func (w *world) graphQL(query string, variables map[string]any, parts ...string) {
 	w.Helper()
-	w.want(200, "POST /graphql", string(must(json.Marshal(map[string]any{"query": query, "variables": variables}))), parts...)
+	w.want(200, "POST /graphql", string(check.Sure(json.Marshal(map[string]any{"query": query, "variables": variables}))), parts...)
 }
 
 func TestThreads(t *testing.T) {
@@ -166,8 +167,8 @@ func TestThreads(t *testing.T) {
 	w.want(422, fmt.Sprintf("POST pulls/1/comments/%d/replies", reply.ID), `{"body":"Nested"}`)
 	w.want(200, fmt.Sprint("PATCH pulls/comments/", reply.ID), `{"body":"Done"}`)
 	w.want(204, fmt.Sprint("DELETE pulls/comments/", thread.Comments()[2].ID), "")
-	equal(w, "the App's reviews", len(pull.BotReviews()), 0)
-	equal(w, "review events", len(w.events("pull_request_review.submitted")), 3)
+	check.Same(w, "the App's reviews", len(pull.BotReviews()), 0)
+	check.Same(w, "review events", len(w.events("pull_request_review.submitted")), 3)
 
 	const threads = `query($after: String) { repository(owner: "acme", name: "widgets") { pullRequest(number: 1) {
 		reviewThreads(first: 1, after: $after) { pageInfo { hasNextPage endCursor }
@@ -185,13 +186,13 @@ func TestThreads(t *testing.T) {
 			}
 		}
 	}
-	list := decode[listing](w.want(200, "POST /graphql", string(must(json.Marshal(map[string]string{"query": threads})))))
+	list := decode[listing](w.want(200, "POST /graphql", string(check.Sure(json.Marshal(map[string]string{"query": threads})))))
 	id := map[string]any{"id": list.Data.Repository.PullRequest.ReviewThreads.Nodes[0].ID}
 	const resolve = `mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { isResolved } } }`
 	w.narrowed(`{"permissions":{"pull_requests":"write"}}`).graphQL(resolve, id, "FORBIDDEN")
-	equal(w, "resolver", thread.ResolvedBy(), nil)
+	check.Same(w, "resolver", thread.ResolvedBy(), nil)
 	w.graphQL(resolve, id, `"isResolved":true`)
-	equal(w, "resolver", thread.ResolvedBy(), w.gh.Bot)
+	check.Same(w, "resolver", thread.ResolvedBy(), w.gh.Bot)
 }
 
 func TestReviewRequests(t *testing.T) {
@@ -202,9 +203,9 @@ func TestReviewRequests(t *testing.T) {
 	w.want(422, "POST"+route, `{"reviewers":["contributor"]}`, "author")
 	w.want(422, "POST"+route, `{"reviewers":["`+w.gh.User("stranger").Login+`"]}`, "collaborators")
 	w.want(201, "POST"+route, `{"reviewers":["maintainer","moltenhub[bot]"]}`)
-	equal(w, "requested", pull.RequestedReviewers(), []*fakegithub.User{w.maintainer, team})
+	check.Same(w, "requested", pull.RequestedReviewers(), []*fakegithub.User{w.maintainer, team})
 	w.want(200, "GET"+route, "", `"slug":"moltenhub"`)
 	w.want(200, "DELETE"+route, `{"reviewers":["maintainer"],"team_reviewers":["moltenhub"]}`)
-	equal(w, "requested", len(pull.RequestedReviewers()), 0)
-	equal(w, "events", len(w.events("pull_request.review_requested", "pull_request.review_request_removed")), 4)
+	check.Same(w, "requested", len(pull.RequestedReviewers()), 0)
+	check.Same(w, "events", len(w.events("pull_request.review_requested", "pull_request.review_request_removed")), 4)
 }

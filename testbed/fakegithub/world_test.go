@@ -13,9 +13,9 @@ import (
 	"strings"
 	"testing"
 
-	gocmp "github.com/google/go-cmp/cmp"
 	"github.com/google/go-github/v66/github"
 
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
 )
 
@@ -37,7 +37,7 @@ func start(t *testing.T, opts fakegithub.Options) *world {
 	t.Helper()
 	t.Parallel()
 	opts.Dir = t.TempDir()
-	gh := must(fakegithub.Start(opts))
+	gh := check.Sure(fakegithub.Start(opts))
 	receiver := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
 		payload, err := github.ValidatePayload(r, []byte(gh.WebhookSecret))
 		if err == nil {
@@ -55,7 +55,7 @@ func start(t *testing.T, opts fakegithub.Options) *world {
 		receiver.Close()
 		w.checkProblems()
 	})
-	w.repo = must(gh.CreateRepo(fakegithub.RepoOptions{
+	w.repo = check.Sure(gh.CreateRepo(fakegithub.RepoOptions{
 		Name: "widgets", DefaultBranch: "trunk", Files: fakegithub.Files{"n.txt": tenLines, "dir/é \"x\".txt": "odd\n"},
 	}))
 	w.maintainer = w.repo.Collaborator("maintainer", fakegithub.Maintain)
@@ -70,29 +70,6 @@ func (w *world) checkProblems() {
 		}
 		if !expected {
 			w.Errorf("problem: %s", problem)
-		}
-	}
-}
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func equal[T any](w *world, what string, got, want T) {
-	w.Helper()
-	if diff := gocmp.Diff(want, got); diff != "" {
-		w.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
-func (w *world) contains(got string, parts ...string) {
-	w.Helper()
-	for _, part := range parts {
-		if !strings.Contains(got, part) {
-			w.Errorf("got %.600q, want it to contain %q", got, part)
 		}
 	}
 }
@@ -120,7 +97,7 @@ type answer struct {
 }
 
 func decode[T any](a answer) (v T) {
-	must(0, json.Unmarshal([]byte(a.body), &v))
+	check.Sure(0, json.Unmarshal([]byte(a.body), &v))
 	return v
 }
 
@@ -133,7 +110,7 @@ func (w *world) try(request, body string, header ...string) (answer, error) {
 	case !strings.HasPrefix(url, "http"):
 		url = w.gh.APIURL + "/repos/acme/widgets/" + url
 	}
-	req := must(http.NewRequestWithContext(w.Context(), method, url, strings.NewReader(body)))
+	req := check.Sure(http.NewRequestWithContext(w.Context(), method, url, strings.NewReader(body)))
 	if w.token != "" {
 		req.Header.Set("Authorization", "Bearer "+w.token)
 	}
@@ -156,7 +133,7 @@ func (w *world) want(status int, request, body string, parts ...string) answer {
 	if err != nil || a.status != status {
 		w.Fatalf("%s: got %d %.400s (%v), want %d", request, a.status, a.body, err, status)
 	}
-	w.contains(a.body, parts...)
+	check.Contains(w, a.body, parts...)
 	return a
 }
 
@@ -194,7 +171,7 @@ func (w *world) gitRefused(dir, reason string, args ...string) {
 	if err == nil {
 		w.Fatalf("git %v succeeded: %s", args, out)
 	}
-	w.contains(out, reason)
+	check.Contains(w, out, reason)
 }
 
 // clone returns a working copy with one new commit, which adds a file.
@@ -202,8 +179,8 @@ func (w *world) clone(path, content string) string {
 	w.Helper()
 	dir := w.TempDir()
 	w.mustGit(dir, "clone", w.repo.CloneURL, ".")
-	must(0, os.MkdirAll(filepath.Dir(filepath.Join(dir, path)), 0o750))
-	must(0, os.WriteFile(filepath.Join(dir, path), []byte(content), 0o600))
+	check.Sure(0, os.MkdirAll(filepath.Dir(filepath.Join(dir, path)), 0o750))
+	check.Sure(0, os.WriteFile(filepath.Join(dir, path), []byte(content), 0o600))
 	w.mustGit(dir, "add", ".")
 	w.mustGit(dir, "commit", "-m", "Add "+path)
 	return dir

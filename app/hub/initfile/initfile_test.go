@@ -7,6 +7,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/moltenhub-app/moltenhub/app/hub/initfile"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 )
 
 const europe = "https://eu.hub.molten.bot/v1"
@@ -46,9 +47,7 @@ func TestFaultsAreNamedWithoutTheirSecrets(t *testing.T) {
 func TestAHubCannotSendTheTokenElsewhere(t *testing.T) {
 	t.Parallel()
 	f, err := parse(`{}`, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	for named, want := range map[string]string{"": f.BaseURL, "https://hub.example/v1": f.BaseURL, "https://EU.hub.molten.bot/": europe} {
 		if got := f.APIBase(named); got != want {
 			t.Errorf("%q: got %s, want %s", named, got, want)

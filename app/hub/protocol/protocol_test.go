@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/moltenhub-app/moltenhub/app/hub/protocol"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 )
 
 func delivered(t *testing.T, message string) protocol.Delivery {
@@ -76,9 +77,7 @@ func TestAnswersHaveTheirKeys(t *testing.T) {
 	has := func(message []byte, keys ...string) map[string]json.RawMessage {
 		t.Helper()
 		var got map[string]json.RawMessage
-		if err := json.Unmarshal(message, &got); err != nil {
-			t.Fatal(err)
-		}
+		check.OK(t, json.Unmarshal(message, &got))
 		for _, key := range keys {
 			if got[key] == nil || string(got[key]) == "null" {
 				t.Errorf("%s lacks %q", message, key)

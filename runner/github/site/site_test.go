@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/palantir/go-githubapp/githubapp"
+
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 )
 
 func TestEndpoints(t *testing.T) {
@@ -18,9 +20,7 @@ func TestEndpoints(t *testing.T) {
 		{"https://acme.ghe.com"}: "https://api.acme.ghe.com/ https://api.acme.ghe.com/graphql 1+bot@users.noreply.acme.ghe.com",
 	} {
 		s, err := New(githubapp.Config{WebURL: given[0], V3APIURL: given[1], V4APIURL: given[2]})
-		if err != nil {
-			t.Fatal(err)
-		}
+		check.OK(t, err)
 		if got := s.REST.String() + " " + s.GraphQL.String() + " " + s.Noreply(1, "bot"); got != want {
 			t.Errorf("%q gives %s, want %s", given, got, want)
 		}
@@ -30,9 +30,7 @@ func TestEndpoints(t *testing.T) {
 func TestRemotes(t *testing.T) {
 	t.Parallel()
 	s, err := New(githubapp.Config{})
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	for remote, want := range map[string]string{
 		"https://github.com/acme/widgets":             "acme/widgets",
 		"https://user@WWW.GitHub.com/acme/w.js.git/":  "acme/w.js",
@@ -62,9 +60,7 @@ func TestUploadKnowsOnlyGitHubsOwnAddresses(t *testing.T) {
 	t.Parallel()
 	const guid = "5d41402a-bc4b-4a76-b971-9d911017c592"
 	s, err := New(githubapp.Config{})
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	for address, want := range map[string]bool{
 		"https://GitHub.com/user-attachments/assets/GUID":                      true,
 		"https://github.com/acme/widgets/assets/12/GUID":                       true,

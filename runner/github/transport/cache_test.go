@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 )
 
 func TestCacheKeepsToItsSize(t *testing.T) {
@@ -22,9 +24,7 @@ func TestCacheKeepsToItsSize(t *testing.T) {
 	client := &http.Client{Transport: newCache(NewPool(), 20_000)}
 	remembered := func(n int) bool {
 		resp, err := client.Get(fmt.Sprint(server.URL, "/", n))
-		if err != nil {
-			t.Fatal(err)
-		}
+		check.OK(t, err)
 		defer resp.Body.Close()
 		_, _ = io.Copy(io.Discard, resp.Body)
 		return conditional.Load()

@@ -10,6 +10,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 )
 
 type server struct {
@@ -80,9 +82,7 @@ func TestDefaultsAreNotWritten(t *testing.T) {
 	t.Parallel()
 	defaults := config{Main: &server{Name: "a", Port: 1}, Others: []server{{Name: "a"}}, Env: map[string]string{"A": "a"}}
 	got := defaults
-	if err := Decode([]byte("main: &b {name: b}\nothers: [*b]\nenv: {A: b}"), &got); err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, Decode([]byte("main: &b {name: b}\nothers: [*b]\nenv: {A: b}"), &got))
 	names := func(c config) string { return c.Main.Name + c.Others[0].Name + c.Env["A"] }
 	if names(defaults) != "aaa" || names(got) != "bbb" || got.Main.Port != 1 {
 		t.Errorf("defaults = %s, result = %s with port %d", names(defaults), names(got), got.Main.Port)

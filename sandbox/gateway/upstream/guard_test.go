@@ -14,6 +14,7 @@ import (
 
 	"github.com/moltenhub-app/moltenhub/sandbox/gateway/hosts"
 	"github.com/moltenhub-app/moltenhub/sandbox/gateway/upstream"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 )
 
 // paperNetwork resolves every name to the same addresses, and notes dials without making them.
@@ -43,17 +44,11 @@ func expect(t *testing.T, options upstream.Options, host string, resolved []stri
 	network := &paperNetwork{addresses: resolved}
 	options.Resolver, options.Dialer = network, network
 	client, err := upstream.New(options)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	target, err := hosts.ParseTarget(host, 443)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "https://"+target.String(), nil)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, err)
 	_, tunnelErr := client.Tunnel(t.Context(), target)
 	_, requestErr := client.RoundTrip(request) //nolint:bodyclose // no dial succeeds
 	for _, err := range []error{tunnelErr, requestErr} {
@@ -90,9 +85,7 @@ func TestTheOperatorsExceptions(t *testing.T) {
 	t.Parallel()
 	var options upstream.Options
 	const settings = `{private: ["*.corp.test", 10.1.0.0/16], addresses: {a.test: 10.9.0.1, "a.test:8443": "10.9.0.2:1"}}`
-	if err := yaml.Unmarshal([]byte(settings), &options); err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, yaml.Unmarshal([]byte(settings), &options))
 	expect(t, options, "npm.corp.test", []string{"10.2.0.1"}, "10.2.0.1:443")
 	expect(t, options, "npm.corp.test:22", []string{"10.2.0.1"})
 	expect(t, options, "other.test", []string{"10.1.0.1"}, "10.1.0.1:443")

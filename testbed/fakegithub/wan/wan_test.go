@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub/wan"
 )
 
@@ -25,9 +26,7 @@ func TestALinkCostsRoundTripsAndBandwidth(t *testing.T) {
 	for _, roundTrips := range []time.Duration{3, 1} { // a new connection, then the same again
 		start := time.Now()
 		resp, err := server.Client().Get(server.URL)
-		if err != nil {
-			t.Fatal(err)
-		}
+		check.OK(t, err)
 		n, err := io.Copy(io.Discard, resp.Body)
 		resp.Body.Close()
 		if took, least := time.Since(start), roundTrips*roundTrip+transfer; n != size || err != nil || took < least {

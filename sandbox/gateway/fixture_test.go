@@ -17,37 +17,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/moltenhub-app/moltenhub/sandbox/gateway"
 	"github.com/moltenhub-app/moltenhub/sandbox/gateway/authority"
+	"github.com/moltenhub-app/moltenhub/testbed/check"
 )
 
 const patience = time.Minute
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q lacks %q", text, part)
-		}
-	}
-}
 
 func await[T any](t *testing.T, signal <-chan T) (value T) {
 	t.Helper()
@@ -62,9 +39,7 @@ func await[T any](t *testing.T, signal <-chan T) (value T) {
 func writeFile(t *testing.T, dir, name, content string) string {
 	t.Helper()
 	path := filepath.Join(dir, name)
-	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)))
 	return path
 }
 
@@ -97,7 +72,7 @@ type jail struct {
 func open(t *testing.T, options gateway.Options, grant gateway.Grant) *jail {
 	t.Helper()
 	options.Resolver, options.Dialer = offline{}, offline{}
-	g := must(gateway.New(options))
+	g := check.Sure(gateway.New(options))
 	ctx, end := context.WithCancel(t.Context())
 	j := &jail{Session: g.Open(grant), bundle: g.CABundle(), end: end}
 	server := httptest.NewUnstartedServer(j.Session)
@@ -110,7 +85,7 @@ func open(t *testing.T, options gateway.Options, grant gateway.Grant) *jail {
 	roots.AppendCertsFromPEM(j.bundle)
 	j.url = server.URL
 	j.client = &http.Client{Timeout: patience, Transport: &http.Transport{
-		Proxy:           http.ProxyURL(must(url.Parse(j.url))),
+		Proxy:           http.ProxyURL(check.Sure(url.Parse(j.url))),
 		TLSClientConfig: &tls.Config{RootCAs: roots},
 	}}
 	return j
@@ -126,7 +101,7 @@ type reply struct {
 // do sends a request; header holds names and values in turn.
 func do(t *testing.T, client *http.Client, method, url, body string, header ...string) reply {
 	t.Helper()
-	request := must(http.NewRequestWithContext(t.Context(), method, url, strings.NewReader(body)))
+	request := check.Sure(http.NewRequestWithContext(t.Context(), method, url, strings.NewReader(body)))
 	for i := 0; i < len(header); i += 2 {
 		request.Header.Set(header[i], header[i+1])
 	}
@@ -136,7 +111,7 @@ func do(t *testing.T, client *http.Client, method, url, body string, header ...s
 		return reply{body: err.Error()}
 	}
 	defer response.Body.Close()
-	r := reply{status: response.StatusCode, body: string(must(io.ReadAll(response.Body))), header: response.Header}
+	r := reply{status: response.StatusCode, body: string(check.Sure(io.ReadAll(response.Body))), header: response.Header}
 	if response.TLS != nil {
 		r.issuer = string(response.TLS.PeerCertificates[0].AuthorityKeyId)
 	}
@@ -147,7 +122,7 @@ func do(t *testing.T, client *http.Client, method, url, body string, header ...s
 // TLS and plainly, and returns the options of an operator who has these settings too.
 func internet(t *testing.T, handler http.HandlerFunc, settings string) gateway.Options {
 	t.Helper()
-	ca := must(authority.New())
+	ca := check.Sure(authority.New())
 	secure := httptest.NewUnstartedServer(handler)
 	secure.TLS = &tls.Config{GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) { return ca.Issue(hello.ServerName) }}
 	secure.StartTLS()
@@ -161,9 +136,7 @@ func internet(t *testing.T, handler http.HandlerFunc, settings string) gateway.O
 		settings += "  " + host + ":80: " + plain.Listener.Addr().String() + "\n"
 	}
 	options := gateway.Options{Getenv: variables("SSL_CERT_FILE", writeFile(t, t.TempDir(), "ca.pem", string(ca.PEM())))}
-	if err := yaml.Unmarshal([]byte(settings), &options.Network); err != nil {
-		t.Fatal(err)
-	}
+	check.OK(t, yaml.Unmarshal([]byte(settings), &options.Network))
 	return options
 }
 
@@ -176,5 +149,5 @@ func variables(pairs ...string) func(string) string {
 }
 
 func policy(text string) (network gateway.Network) {
-	return *must(&network, yaml.Unmarshal([]byte(text), &network))
+	return *check.Sure(&network, yaml.Unmarshal([]byte(text), &network))
 }
