@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/moltenhub-app/moltenhub/runner/github"
 	"github.com/moltenhub-app/moltenhub/runner/report"
@@ -42,7 +41,7 @@ func (b Board) Post(ctx context.Context, t *task.Task, on Landing) (url string, 
 			continue
 		}
 		posting.Comments = append(posting.Comments, github.InlineComment{
-			Path: at.Path, StartLine: at.StartLine, Line: at.Line, Body: report.InlineFinding(entry.Finding) + "\n\n" + marker(entry.ID),
+			Path: at.Path, StartLine: at.StartLine, Line: at.Line, Body: report.InlineFinding(entry.Finding) + "\n\n" + github.Marker(key(entry.ID)),
 		})
 	}
 	posting.Body = report.ReviewBody(summary)
@@ -77,9 +76,7 @@ func (b Board) claim(ctx context.Context, mine review.Claim, open []review.Entry
 		return nil, err
 	}
 	posted := func(claim review.Claim) bool {
-		return slices.ContainsFunc(reviews, func(r github.Review) bool {
-			return r.Author == me.Login && strings.HasSuffix(strings.TrimSpace(r.Body), github.Marker(claim.Review))
-		})
+		return slices.ContainsFunc(reviews, func(r github.Review) bool { return me.Wrote(r.Author, r.Body, claim.Review) })
 	}
 	_, err = b.update(ctx, func(ledger *review.Ledger) {
 		for claim, isAbandoned := range abandoned {

@@ -3,14 +3,13 @@ package findings
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/moltenhub-app/moltenhub/runner/github"
 	"github.com/moltenhub-app/moltenhub/runner/review"
 )
 
-// marker ends the first comment of a finding's thread.
-func marker(id string) string { return github.Marker("finding/" + id) }
+// key is in the marker that ends the first comment of a finding's thread.
+func key(id string) string { return "finding/" + id }
 
 // threads returns the App's thread for each of the entries that has one.
 func (b Board) threads(ctx context.Context, entries []review.Entry) (map[string]github.Thread, error) {
@@ -28,7 +27,7 @@ func (b Board) threads(ctx context.Context, entries []review.Entry) (map[string]
 			continue
 		}
 		for _, entry := range entries {
-			if strings.HasSuffix(strings.TrimSpace(thread.Comments[0].Body), marker(entry.ID)) {
+			if first := thread.Comments[0]; me.Wrote(first.Author, first.Body, key(entry.ID)) {
 				byFinding[entry.ID] = thread
 			}
 		}

@@ -131,7 +131,7 @@ func (r *Repo) original(ctx context.Context, api *gh.Client, self Identity, plac
 	}
 	for _, c := range comments {
 		switch {
-		case c.Thread != place.Thread || !self.wrote(c.Author, c.Body, key):
+		case c.Thread != place.Thread || !self.Wrote(c.Author, c.Body, key):
 		case first.ID == 0:
 			first = c
 		default:

@@ -42,8 +42,8 @@ func fit(body string) string {
 	return clip(body, maxBody-len(marker)) + marker
 }
 
-// wrote reports whether a post is the one that i marked with key.
-func (i Identity) wrote(author, body, key string) bool {
+// Wrote reports whether a post is the one that i marked with key.
+func (i Identity) Wrote(author, body, key string) bool {
 	return strings.EqualFold(author, i.Login) && strings.HasSuffix(strings.TrimSpace(body), Marker(key))
 }
 

@@ -105,7 +105,7 @@ func (r *Repo) OpenPull(ctx context.Context, p NewPull) (Pull, error) {
 		}
 		p.First = false // a try may get through unanswered
 		for _, pull := range earlier {
-			if pull.Open && pull.BaseRef == p.Base || self.wrote(pull.Author, pull.Body, p.Key) {
+			if pull.Open && pull.BaseRef == p.Base || self.Wrote(pull.Author, pull.Body, p.Key) {
 				return pull, nil
 			}
 		}

@@ -72,7 +72,7 @@ func (r *Repo) PostReview(ctx context.Context, number int, review NewReview) (ur
 			return "", err
 		}
 		for _, v := range earlier {
-			if self.wrote(v.Author, v.Body, review.Key) {
+			if self.Wrote(v.Author, v.Body, review.Key) {
 				return v.URL, nil
 			}
 		}

@@ -50,15 +50,6 @@ func Waiting(v checks.Verdict) string {
 	return "The checks have not finished."
 }
 
-// unheard tells of the orders that joined a task too late for its agent.
-func unheard(t *task.Task) string {
-	late := len(t.Orders) - max(t.Heard, 1)
-	if late == 0 || !t.Status.Ended() || !t.Primary().HasOpenPull() && t.Primary().HasPull() {
-		return ""
-	}
-	return fmt.Sprintf("Not carried out yet: %s that joined this task. `/agent retry` takes up everything that was asked.", count(late, "instruction"))
-}
-
 // Checks lists checks by name.
 func Checks(list []checks.Check) string {
 	names := make([]string, len(list))

@@ -253,3 +253,12 @@ func Status(tasks []*task.Task) string {
 
 // Refusal explains why an order was not carried out.
 func Refusal(err error) string { return explanation(failure.Of(err)) }
+
+// unheard tells of the orders that joined a task too late for its agent.
+func unheard(t *task.Task) string {
+	late := len(t.Orders) - max(t.Heard, 1)
+	if late == 0 || !t.Status.Ended() || !t.Primary().HasOpenPull() && t.Primary().HasPull() {
+		return ""
+	}
+	return fmt.Sprintf("Not carried out yet: %s that joined this task. `/agent retry` takes up everything that was asked.", count(late, "instruction"))
+}
