@@ -85,9 +85,6 @@ func (t *Tree) install(ctx context.Context, fresh *pristine, c mirror.Change) er
 	}
 	if c.Tree != "" && !c.Empty {
 		// The agent's index is HEAD's, so that a plain "git diff" shows the work.
-		if err := index.Copy(fresh.index(), jailIndex, nil); err != nil {
-			return err
-		}
 		if _, err := fresh.git(t.mirror, "read-tree", "--reset", c.Parents[0]).Run(ctx); err != nil {
 			return err
 		}

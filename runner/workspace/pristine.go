@@ -46,7 +46,9 @@ func fill(ctx context.Context, base *disk.Disk, r *mirror.Mirror, treeish string
 
 // update writes only the files that differ.
 func (p *pristine) update(ctx context.Context, r *mirror.Mirror, treeish string) error {
-	if _, err := p.vouch(); err != nil {
+	// Git rereads every file that is no older than the index, in case it was
+	// edited within the same second. These have not been.
+	if err := os.Chtimes(p.index(), time.Time{}, time.Now().Add(time.Second)); err != nil {
 		return err
 	}
 	// This runs even when nothing differs: it proves that the mirror has the tree.
@@ -54,32 +56,11 @@ func (p *pristine) update(ctx context.Context, r *mirror.Mirror, treeish string)
 	return err
 }
 
-// vouch dates the index to now. Git rereads every file that is no older than the
-// index, in case it was edited within the same second, and these have not been.
-func (p *pristine) vouch() (second time.Time, err error) {
-	now := time.Now().Add(-50 * time.Millisecond) // the kernel's clock for files is coarser
-	return now.Truncate(time.Second), os.Chtimes(p.index(), time.Time{}, now)
-}
-
-// handOver writes the index for a jail. The files of the last second are made
-// older: a jail cannot renew its index, so git would read them on every call.
+// handOver writes the index for a jail, dated to the next second. A jail cannot
+// renew its index, so git would otherwise read a fresh checkout on every call.
+// What git then overlooks, [Tree.doubt] does not.
 func (p *pristine) handOver(file string) error {
-	second, err := p.vouch()
-	if err != nil {
-		return err
-	}
-	return index.Copy(file, p.index(), func(e index.Entry) {
-		ownInJail(e)
-		if !e.IsFile() || e.Modified().Before(second) {
-			return
-		}
-		// A file that keeps its time is merely read again.
-		if path := p.files() + "/" + string(e.Path()); os.Chtimes(path, time.Time{}, second.Add(-time.Second)) == nil {
-			if info, err := os.Lstat(path); err == nil {
-				e.Describe(info)
-			}
-		}
-	})
+	return errors.Join(index.Copy(file, p.index(), ownInJail), os.Chtimes(file, time.Time{}, time.Now().Add(time.Second)))
 }
 
 // jailUser is the user and group that a jail sees as the owner of its files.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/workspace/git"
+	"github.com/moltenhub-app/moltenhub/runner/workspace/index"
 	"github.com/moltenhub-app/moltenhub/runner/workspace/mirror"
 )
 
@@ -72,7 +73,7 @@ func (t *Tree) examine(ctx context.Context, work func(*session, edits) error) er
 	}
 	err = t.mirror.With(ctx, base, nil, func() error {
 		return t.inJail(ctx, func(s *session) error {
-			if err := s.load("index", t.state(baseRecord, "index")); err != nil {
+			if err := t.doubt(filepath.Join(s.dir, "index"), t.state(baseRecord, "index")); err != nil {
 				return err
 			}
 			found, err := findEdits(s)
@@ -91,6 +92,25 @@ func (t *Tree) examine(ctx context.Context, work func(*session, edits) error) er
 		return failure.Wrap(err, failure.Agent, "Git could not read the files that the agent left.", "Retry; the server's log names the file.")
 	}
 	return err
+}
+
+// doubt copies an index, and marks the files that were edited in the very second
+// in which it recorded them. Git cannot tell those by their times.
+func (t *Tree) doubt(to, from string) error {
+	written, err := os.Lstat(from)
+	if err != nil {
+		return err
+	}
+	recent := written.ModTime().Add(-3 * time.Second) // it is dated ahead, and the files' clock lags
+	return index.Copy(to, from, func(e index.Entry) {
+		if e.Changed().Before(recent) || e.IsGitlink() {
+			return
+		}
+		// A link in the path leads to some other file, which only causes doubt.
+		if info, err := os.Lstat(t.files() + "/" + string(e.Path())); err != nil || !e.Describes(info) {
+			e.Doubt()
+		}
+	})
 }
 
 // findEdits uses plumbing because "git add" would run git, with whatever

@@ -163,10 +163,10 @@ func TestIgnoreLeavesSetUpOutputOut(t *testing.T) {
 	check.Equal(t, f.read(c.Tree, "code"), "code\nfix\n")
 }
 
-func TestAFreshCheckoutIsNotReadAgainYetShowsAnEditAtOnce(t *testing.T) {
+func TestAFreshCheckoutIsNotReadAgainYetLosesNoEdit(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, "echo same >a; echo same >b")
 	tree := f.checkout("task", mirror.At(f.Head))
-	check.Equal(t, f.jail(tree, "test $(stat -c %Y a) -lt $(stat -c %Y .git/index); echo emas >b; git diff-files --name-only"), "b")
+	f.jail(tree, "test $(stat -c %Y a) -lt $(stat -c %Y .git/index); echo emas >b")
 	f.wantChanged(check.Must(tree.Snapshot(f.ctx))(t), "modified b")
 }

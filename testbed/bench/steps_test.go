@@ -24,15 +24,15 @@ func (r *rig) showSteps() {
 		return
 	}
 	time.Sleep(200 * time.Millisecond) // for the last step to be stored
-	var line string
+	var line strings.Builder
 	for _, span := range r.timeline() {
 		took := span.End.Sub(span.Start)
 		if span.Step == task.StepAgent {
 			took -= r.agentTime()
 		}
 		if !span.End.IsZero() && !span.Step.Watches() {
-			line += fmt.Sprintf(" %s %d", span.Step, took.Milliseconds())
+			fmt.Fprintf(&line, " %s %d", span.Step, took.Milliseconds())
 		}
 	}
-	show("  steps, in ms:", line)
+	show("  steps, in ms:", &line)
 }

@@ -49,8 +49,19 @@ func (e Entry) IsFile() bool { return e.get(modeAt)>>12 == 0o10 }
 // IsGitlink reports whether the entry is a submodule.
 func (e Entry) IsGitlink() bool { return e.get(modeAt)>>12 == 0o16 }
 
-// Modified returns the file's time, in the whole seconds that git goes by.
-func (e Entry) Modified() time.Time { return time.Unix(int64(e.get(mtimeAt)), 0) }
+// Changed returns when the file's inode last changed. Git records the
+// nanoseconds, but most builds of it compare only the seconds.
+func (e Entry) Changed() time.Time { return time.Unix(int64(e.get(ctimeAt)), int64(e.get(ctimeAt+4))) }
+
+// Describes reports whether a file is certainly untouched. On a file system
+// that keeps only seconds, none is.
+func (e Entry) Describes(info fs.FileInfo) bool {
+	_, changed := identify(info)
+	return changed.Nanosecond() != 0 && changed.Equal(e.Changed())
+}
+
+// Doubt makes git read the file again.
+func (e Entry) Doubt() { e.set(mtimeAt, 0) }
 
 // SetOwner records the file's user and group.
 func (e Entry) SetOwner(id uint32) {
