@@ -143,7 +143,7 @@ func TestChecksWakeOnlyAWatchedCommit(t *testing.T) {
 	w.expect("another commit, and the App's own check")
 	w.repo.SetCheck(head, fakegithub.Check{Name: "test"})
 	w.repo.SetStatus(head, fakegithub.Status{Context: "lint", State: "success"})
-	w.expect("a check and a status", "signal checks #0"+head, "signal checks #0"+head)
+	w.expect("a check and a status", "signal check started #0"+head, "signal checks #0"+head)
 }
 
 func TestClicksOnTheAppsCheck(t *testing.T) {

@@ -24,6 +24,7 @@ type checkRunEvent struct {
 	envelope
 	Run struct {
 		check
+		Status      string    `json:"status"`
 		ExternalID  string    `json:"external_id"`
 		CompletedAt time.Time `json:"completed_at"`
 	} `json:"check_run"`
@@ -57,7 +58,7 @@ const OwnCheck = "the check is the App's own"
 
 func decideCheckRun(e *checkRunEvent) Decision {
 	if e.Action == "created" || e.Action == "completed" {
-		return e.checksChanged(e.Run.Head, e.Run.App.ID)
+		return e.checksChanged(e.Run.Head, e.Run.App.ID, e.Action == "created" && e.Run.Status != "completed")
 	}
 	if e.Run.ExternalID == "" {
 		return ignore("the check belongs to no task")
@@ -80,9 +81,11 @@ func decideCheckRun(e *checkRunEvent) Decision {
 	return ignore("the App has no such button")
 }
 
-func (e envelope) checksChanged(head string, app int64) Decision {
+func (e envelope) checksChanged(head string, app int64, started bool) Decision {
 	d := wake("the checks of a commit changed", task.Signal{Repo: e.Repository.ID, Kind: task.ChecksChanged, Head: head})
-	d.CheckApp = app
+	if d.CheckApp = app; started {
+		d.Signal.Kind = task.CheckStarted
+	}
 	return d
 }
 

@@ -28,7 +28,7 @@ func screenCheckSuite(action string, p payload) Screening {
 func decideCheckSuite(e *checkSuiteEvent) Decision {
 	suite := e.Suite
 	if e.Action == "completed" {
-		return e.checksChanged(suite.Head, suite.App.ID)
+		return e.checksChanged(suite.Head, suite.App.ID, false)
 	}
 	// "Re-run all checks" names no run, so it goes to the newest task.
 	which := task.Selector{Repo: e.Repository.ID, Head: suite.Head}

@@ -28,6 +28,13 @@ func (d *Desk) Signal(ctx context.Context, s task.Signal) error {
 			return err
 		}
 		return d.recallConflicted(ctx, s.Repo)
+	case task.CheckStarted:
+		// Jobs start in droves, and one look serves them all.
+		const drove = 2 * time.Second
+		_, err := d.each(ctx, sel, func(tx store.Tx, t *task.Task) error {
+			return d.queue.WakeAt(ctx, tx.DB, LaneOf(t.Step), TaskKey+t.ID, time.Now().Add(drove))
+		})
+		return err
 	case task.PullChanged:
 		if err := d.recheckProof(ctx, s.Repo, s.Number); err != nil {
 			return err

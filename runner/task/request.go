@@ -174,8 +174,8 @@ type Selector struct {
 type Signal struct {
 	Repo   int64
 	Kind   SignalKind
-	Number int    // of the issue or pull request, for all but ChecksChanged
-	Head   string // for ChecksChanged
+	Number int    // of the issue or pull request, for all but news of checks
+	Head   string // for news of checks
 }
 
 // SignalKind is what happened.
@@ -184,7 +184,8 @@ type SignalKind string
 // The kinds of signal.
 const (
 	ChecksChanged SignalKind = "checks"
-	PullChanged   SignalKind = "pull" // pushed to, approved, retargeted, made ready
+	CheckStarted  SignalKind = "check started" // which decides nothing
+	PullChanged   SignalKind = "pull"          // pushed to, approved, retargeted, made ready
 	IssueClosed   SignalKind = "issue closed"
 	PullClosed    SignalKind = "closed"
 	PullMerged    SignalKind = "merged"

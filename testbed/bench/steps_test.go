@@ -3,6 +3,7 @@ package bench_test
 import (
 	"flag"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/moltenhub-app/moltenhub/app/api"
