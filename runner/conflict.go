@@ -68,7 +68,7 @@ func (r *run) repairConflicts(ctx context.Context) (task.Move, error) {
 		files = append(files, conflictedFiles(t, n)...)
 	}
 	if len(files) == 0 {
-		return task.Go(task.StepVerify), nil
+		return task.Go(task.StepGuard), nil
 	}
 	return r.setTurn(ctx, task.FixConflicts, prompt.FixConflicts(files)), nil
 }

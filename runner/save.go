@@ -153,14 +153,14 @@ func (r *run) afterNoChange(ctx context.Context, result task.Result) (task.Move,
 	if t.FailsProof() { // on a branch that has no pull request
 		return task.Go(task.StepVerify), nil
 	}
-	switch t.Turn.Purpose {
-	case task.FixChecks:
+	switch {
+	case t.Turn.Purpose == task.FixChecks:
 		t.Step = task.StepChecks // where a retry takes the task up
 		if result.Outcome == task.Unrelated {
 			return r.rerunUnrelated(ctx, said)
 		}
 		return task.Move{}, failure.New(failure.Agent, "The checks are red, and a repair changed nothing. The agent said: "+said, afterRed)
-	case task.FixFindings:
+	case t.MendsFindings():
 		t.Passes.Stopped = "The repair changed nothing. The agent said: " + said
 		return task.Go(task.StepChecks), nil
 	}

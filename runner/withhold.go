@@ -16,6 +16,8 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/workspace/mirror"
 )
 
+const mergeByHand = "Merge the base branch by hand, or ask the operator to change `limits.protected_paths` and use `/agent retry`."
+
 // withheldFile is the latest edit of a protected file.
 type withheldFile struct {
 	Target int    `json:"target"`
@@ -36,8 +38,15 @@ func (r *run) withhold(ctx context.Context, n int, own mirror.Own) error {
 	if target.Guard.NoWorkflows {
 		protected = append(limits.Paths{limits.Workflows}, protected...)
 	}
+	if target.Branch == "" { // all of the work is offered as a patch
+		return nil
+	}
+	// Such an edit may be a person's, so it cannot simply be left out.
+	if i := slices.IndexFunc(own.Carried, protected.Match); i >= 0 {
+		return failure.New(failure.User, fmt.Sprintf("The merge would move an edit into %s, which the App may not change.", markdown.Code(own.Carried[i])), mergeByHand)
+	}
 	edits := slices.DeleteFunc(slices.Clone(own.Edits), func(edit mirror.Edit) bool { return !protected.Match(edit.Path) })
-	if len(edits) == 0 || target.Branch == "" { // without a branch, all of the work is offered as a patch
+	if len(edits) == 0 {
 		return nil
 	}
 	files, err := r.withheld(ctx)
@@ -46,8 +55,7 @@ func (r *run) withhold(ctx context.Context, n int, own mirror.Own) error {
 	}
 	for _, edit := range edits {
 		if slices.Contains(own.Conflicts, edit.Path) {
-			return failure.New(failure.User, fmt.Sprintf("The merge has a conflict in %s, which the App may not change.", markdown.Code(edit.Path)),
-				"Merge the base branch by hand, or ask the operator to change `limits.protected_paths` and use `/agent retry`.")
+			return failure.New(failure.User, fmt.Sprintf("The merge has a conflict in %s, which the App may not change.", markdown.Code(edit.Path)), mergeByHand)
 		}
 		patch, err := r.mirror(target).PatchOf(ctx, own, edit)
 		if err != nil {
@@ -108,7 +116,7 @@ func (r *run) allWithheld() (task.Move, error) {
 		t.Step = task.StepChecks // where a retry takes the task up
 		return task.Move{}, failure.New(failure.User, "The checks are red, and the repair changes only files that the App may not push.",
 			"Apply the patch if it is right, then use `/agent retry`.")
-	case t.Turn.Purpose == task.FixFindings:
+	case t.MendsFindings():
 		t.Passes.Stopped = "The repair changes only files that the App may not push."
 	case !t.HasPushed():
 		return task.Finish(task.Offered, ""), nil

@@ -60,3 +60,9 @@ func (p Passes) Record(answer review.Answer, delta review.Delta, ledger *review.
 
 // Clean reports whether a pass has been made and nothing stands against the change.
 func (p Passes) Clean() bool { return p.Done > 0 && len(p.Open) == 0 }
+
+// MendsFindings reports whether the turn repairs a review's findings, or
+// repairs such a repair before it is pushed.
+func (t *Task) MendsFindings() bool {
+	return t.Turn.Purpose == FixFindings || len(t.Passes.Open) > 0 && t.Passes.Reviewed == t.Primary().Head
+}

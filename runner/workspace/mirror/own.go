@@ -15,7 +15,10 @@ type Own struct {
 	From string
 	// Conflicts are the files that the merge left to the author.
 	Conflicts []string
-	Edits     []Edit
+	// Carried are the files into which the merge itself has moved the first
+	// parent's edits, because the other has renamed a file or a directory.
+	Carried []string
+	Edits   []Edit
 }
 
 // Edit is a file that differs between two trees. A rename is two edits.
@@ -31,11 +34,33 @@ func (m *Mirror) Own(ctx context.Context, c Change) (own Own, err error) {
 				return err
 			}
 			own.From, own.Conflicts = merged.Tree, conflicts
+			if own.Carried, err = m.carried(ctx, c.Parents[0], c.Parents[1], merged.Tree); err != nil {
+				return err
+			}
 		}
 		own.Edits, err = m.edits(ctx, own.From, c.Treeish())
 		return err
 	})
 	return own, err
+}
+
+// carried returns the files of a merge that head lacks and that are not as base has them.
+func (m *Mirror) carried(ctx context.Context, head, base, merged string) (paths []string, err error) {
+	toHead, err := m.edits(ctx, head, merged)
+	if err != nil {
+		return nil, err
+	}
+	added := map[string]bool{}
+	for _, edit := range toHead {
+		added[edit.Path] = !edit.Old.Exists()
+	}
+	toBase, err := m.edits(ctx, base, merged)
+	for _, edit := range toBase {
+		if added[edit.Path] {
+			paths = append(paths, edit.Path)
+		}
+	}
+	return paths, err
 }
 
 func (m *Mirror) edits(ctx context.Context, from, to string) ([]Edit, error) {
