@@ -37,10 +37,12 @@ type run struct {
 	errands    map[route]errand
 	// firstPull is the route of the push just made, if it has never had a pull request.
 	firstPull route
+	// handover is when the task was queued for this run.
+	handover task.Handover
 }
 
 func (r *Runner) begin(t *task.Task, lease *queue.Lease) *run {
-	return &run{Runner: r, lease: lease, task: t, sites: r.host.For(t), reader: brief.Reader{GitHub: r.opts.GitHub, Task: t}}
+	return &run{Runner: r, lease: lease, task: t, handover: t.Handover(), sites: r.host.For(t), reader: brief.Reader{GitHub: r.opts.GitHub, Task: t}}
 }
 
 func (r *Runner) worker(lane queue.Lane) queue.Worker {

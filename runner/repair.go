@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/moltenhub-app/moltenhub/runner/checks"
 	"github.com/moltenhub-app/moltenhub/runner/fan"
@@ -50,6 +51,7 @@ func (r *run) repairChecks(ctx context.Context) (task.Move, error) {
 	var (
 		failures []checks.Evidence
 		red      []*task.Target
+		queued   = !r.handover.Prompt(time.Now())
 	)
 	for _, target := range r.task.Targets {
 		faults := target.Watch.Faults()
@@ -57,8 +59,10 @@ func (r *run) repairChecks(ctx context.Context) (task.Move, error) {
 			continue
 		}
 		// While the task queued, someone may have pushed or re-run the check.
-		if _, err := r.look(ctx, target); err != nil {
-			return task.Move{}, err
+		if queued {
+			if _, err := r.look(ctx, target); err != nil {
+				return task.Move{}, err
+			}
 		}
 		if !target.HasOpenPull() || !slices.EqualFunc(faults, target.Watch.Faults(), func(a, b checks.Check) bool { return a.ID == b.ID }) {
 			return task.Go(task.StepChecks), nil

@@ -195,3 +195,21 @@ func (t *Task) Forget() {
 	}
 	t.Forgotten = true
 }
+
+// Handover is the moment in which a task was queued, or zero if it is not queued.
+type Handover time.Time
+
+// Handover returns that of the task as it is stored.
+func (t *Task) Handover() Handover {
+	if t.Status != Queued {
+		return Handover{}
+	}
+	return Handover(t.UpdatedAt)
+}
+
+// Prompt reports whether the task was taken up at once, so that what its last
+// step saw still stands. A clock that is behind the other node's proves nothing.
+func (h Handover) Prompt(now time.Time) bool {
+	waited := now.Sub(time.Time(h))
+	return waited >= 0 && waited < 250*time.Millisecond
+}

@@ -129,3 +129,24 @@ func TestRetry(t *testing.T) {
 		t.Errorf("the guard remembers work that is gone:\n%s", diff)
 	}
 }
+
+func TestOnlyATaskThatWasJustQueuedIsHandedOverPromptly(t *testing.T) {
+	t.Parallel()
+	queued := runningAt(task.StepChecks).After(task.Go(task.StepRepair), noon)
+	setBack := queued.After(queued.Setback(failure.New(failure.Transient, "", ""), noon), noon)
+	for name, c := range map[string]struct {
+		task   *task.Task
+		waited time.Duration
+		want   bool
+	}{
+		"at once":             {queued, 20 * time.Millisecond, true},
+		"behind another task": {queued, time.Second, false},
+		"by a slow clock":     {queued, -time.Millisecond, false},
+		"after a setback":     {setBack, 0, false},
+		"after a shutdown":    {queued.After(task.Begin(), noon), 0, false},
+	} {
+		if got := c.task.Handover().Prompt(noon.Add(c.waited)); got != c.want {
+			t.Errorf("%s: got %t, want %t", name, got, c.want)
+		}
+	}
+}

@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/moltenhub-app/moltenhub/runner/database"
 	"github.com/moltenhub-app/moltenhub/runner/store"
@@ -138,8 +139,10 @@ func TestCheckThatTurnsGreenWhileItsRepairQueuesGetsNone(t *testing.T) {
 
 	release()
 	s.until("the repair to queue", func() bool { return s.tasks()[1].Step == "repair" })
+	outdated := time.After(time.Second / 2) // a repair that starts at once trusts the look before it
 	s.repo.CheckRun(head, "test").Rerun(s.maintainer)
 	s.awaitCheck(head, "test", "success")
+	<-outdated
 	close(gate)
 	contains(t, "the status", s.awaitEnd(s.issue, 1), "**Done.**", "green")
 	equal(t, "turns", len(s.turns()), 2)
