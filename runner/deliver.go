@@ -32,6 +32,27 @@ func (r *run) commitMessage(target *task.Target) string {
 	return report.ForCI(report.CommitMessage(r.task, target), r.holds(target))
 }
 
+// parcelOf returns the nth target's work as a parcel.
+func (r *run) parcelOf(ctx context.Context, n int) (parcel, error) {
+	target := r.task.Targets[n]
+	change, err := r.sites.Work(ctx, n)
+	return parcel{change: change, message: r.commitMessage(target), at: target.Work.At, signed: &target.Work.Signed}, err
+}
+
+// makeCommit makes a parcel's commit in the mirror.
+func (r *run) makeCommit(ctx context.Context, target *task.Target, p parcel) (string, error) {
+	author, err := r.identity(ctx, target)
+	if err != nil {
+		return "", err
+	}
+	commit := mirror.Commit{Message: p.message, Author: author, Time: p.at}
+	// A task knows its branch by its commit, and only an issue keeps others from making the same one.
+	if target.Lease() == "" && target.Issue == 0 {
+		commit.Mark = r.task.ID
+	}
+	return r.mirror(target).Commit(ctx, p.change, commit)
+}
+
 // deliver commits a parcel in the way that the branch rules ask for, and pushes
 // it. The commit is returned even when the push is refused.
 func (r *run) deliver(ctx context.Context, target *task.Target, p parcel) (sha string, err error) {
@@ -40,11 +61,8 @@ func (r *run) deliver(ctx context.Context, target *task.Target, p parcel) (sha s
 		cleared clearance
 	)
 	work := fan.Out(ctx)
-	work.Go(func(ctx context.Context) error {
-		author, err := r.identity(ctx, target)
-		if err == nil {
-			sha, err = m.Commit(ctx, p.change, mirror.Commit{Message: p.message, Author: author, Time: p.at})
-		}
+	work.Go(func(ctx context.Context) (err error) {
+		sha, err = r.makeCommit(ctx, target, p)
 		return err
 	})
 	work.Go(func(ctx context.Context) (err error) {

@@ -24,9 +24,22 @@ func (r *run) holds(target *task.Target) bool {
 	return r.opts.Limits.HoldCI && r.task.Outsider != "" && isPublic(target)
 }
 
+// noticePublic finds out whether a repository has been made public since the
+// task began, where that would hold the push that follows.
+func (r *run) noticePublic(ctx context.Context, target *task.Target) error {
+	if !r.opts.Limits.HoldCI || r.task.Outsider == "" || !target.GitHub.Private {
+		return nil
+	}
+	now, ok, err := r.github(target).Current(ctx)
+	if ok && !now.Private {
+		target.GitHub.Private, target.Work.Signed = false, "" // the commit needs another message
+	}
+	return err
+}
+
 // findOutsider notes someone without write access whose words reach the agent.
 // What an earlier task read counts too: it lives on in the branch and in the
-// conversation.
+// conversation. A private repository is no exception, since it may be made public.
 func (r *run) findOutsider(ctx context.Context, told prompt.Context, earlier []*task.Task) error {
 	t := r.task
 	for _, other := range earlier {
@@ -38,7 +51,7 @@ func (r *run) findOutsider(ctx context.Context, told prompt.Context, earlier []*
 	if err := r.inheritHolds(ctx); err != nil {
 		return err
 	}
-	if t.Outsider != "" || len(told.Subjects) == 0 || !slices.ContainsFunc(t.Targets, isPublic) {
+	if t.Outsider != "" || len(told.Subjects) == 0 {
 		return nil
 	}
 	me, err := r.opts.GitHub.Identity(ctx)
@@ -64,7 +77,7 @@ func (r *run) findOutsider(ctx context.Context, told prompt.Context, earlier []*
 // asked for somewhere else: its push would run the held code too.
 func (r *run) inheritHolds(ctx context.Context) error {
 	for _, target := range r.task.Targets {
-		if !isPublic(target) || target.Head == "" || target.Head == target.Trusted {
+		if !target.OnGitHub() || target.Head == "" || target.Head == target.Trusted {
 			continue
 		}
 		others, err := r.store.Tasks(ctx, task.Selector{Repo: target.GitHub.ID, Head: target.Head, Kind: task.Change}, desk.Recent)
@@ -83,7 +96,7 @@ func (r *run) inheritHolds(ctx context.Context) error {
 // mergeMessage returns what replaces GitHub's own message for a merge, if anything
 // must. That of a squash quotes every commit, and a skip marker would keep CI off the base.
 func (r *run) mergeMessage(target *task.Target) string {
-	if r.task.Outsider == "" || target.Settings.Review.MergeMethod != "squash" {
+	if r.task.Outsider == "" || !isPublic(target) || target.Settings.Review.MergeMethod != "squash" {
 		return ""
 	}
 	return "See " + target.Pull.URL

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,6 +43,9 @@ func (r *run) publish(ctx context.Context) (task.Move, error) {
 			if try > maxPushes {
 				return task.Move{}, failure.New(failure.User, fmt.Sprintf("The branch %s keeps moving.", markdown.Code(target.Branch)), "The work is kept. Use `/agent retry` when it is quiet.")
 			}
+			if yields, err := r.yieldsToOrders(ctx, n); err != nil || yields {
+				return task.Go(task.StepFollowUp), err
+			}
 			err := r.push(ctx, n)
 			if errors.Is(err, mirror.ErrWorkflow) && !target.Guard.NoWorkflows {
 				target.Guard.NoWorkflows = true
@@ -70,15 +74,44 @@ func (r *run) publish(ctx context.Context) (task.Move, error) {
 	return task.Finish(task.Published, ""), nil
 }
 
+// yieldsToOrders reports whether orders have joined in time to come before the
+// nth target's push. They have not if an earlier try got through unrecorded.
+func (r *run) yieldsToOrders(ctx context.Context, n int) (bool, error) {
+	if len(r.task.Unheard()) == 0 {
+		return false, nil
+	}
+	target := r.task.Targets[n]
+	m, ref := r.mirror(target), "refs/heads/"+target.Branch
+	tips, err := m.Fetch(ctx, ref)
+	if err != nil || tips[ref] == "" {
+		return err == nil, err
+	}
+	p, err := r.parcelOf(ctx, n)
+	if err != nil {
+		return false, err
+	}
+	sha, err := r.makeCommit(ctx, target, p)
+	return err == nil && !includes(ctx, m, tips[ref], cmp.Or(*p.signed, sha)), err
+}
+
+// includes reports whether a commit is known to be in the history of tip.
+func includes(ctx context.Context, m *mirror.Mirror, tip, sha string) bool {
+	common, err := m.MergeBase(ctx, sha, tip)
+	return err == nil && common == sha
+}
+
 // push tries once to push the nth target's work. If the branch is not where
 // it was expected, the work or the branch name is changed for another try.
 func (r *run) push(ctx context.Context, n int) error {
 	target, m := r.task.Targets[n], r.mirror(r.task.Targets[n])
-	change, err := r.sites.Work(ctx, n)
+	if err := r.noticePublic(ctx, target); err != nil {
+		return err
+	}
+	p, err := r.parcelOf(ctx, n)
 	if err != nil {
 		return err
 	}
-	sha, err := r.deliver(ctx, target, parcel{change: change, message: r.commitMessage(target), at: target.Work.At, signed: &target.Work.Signed})
+	sha, err := r.deliver(ctx, target, p)
 	pushed := func() {
 		target.MoveTo(sha, time.Now())
 		target.Pushes++
@@ -101,7 +134,7 @@ func (r *run) push(ctx context.Context, n int) error {
 		return err
 	}
 	// An earlier try may have got through unrecorded, and been built on since.
-	if common, err := m.MergeBase(ctx, sha, theirs); err == nil && common == sha {
+	if includes(ctx, m, theirs, sha) {
 		pushed()
 		return nil
 	}
@@ -113,7 +146,7 @@ func (r *run) push(ctx context.Context, n int) error {
 		target.Branch = name
 		return r.checkpoint(ctx)
 	}
-	rebased, conflicts, err := m.Rebase(ctx, change, theirs)
+	rebased, conflicts, err := m.Rebase(ctx, p.change, theirs)
 	if err != nil {
 		return err
 	}

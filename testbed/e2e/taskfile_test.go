@@ -133,7 +133,7 @@ func TestOneTaskInSeveralRepositories(t *testing.T) {
 func TestMultiplex(t *testing.T) {
 	s := begin(t, scene{noServer: true, settings: noGrace})
 	dir := t.TempDir()
-	for name, more := range map[string]string{"a.json": "", "b.JSON": `"baseBranch": "gone"`, "c.json": `"promt": ""`, "d.json": `"commitMessage": "Another"`, "notes.txt": ""} {
+	for name, more := range map[string]string{"a.json": "", "b.JSON": `"baseBranch": "gone"`, "c.json": `"promt": ""`, "d.json": "", "notes.txt": ""} {
 		s.must(os.Rename(s.runArgs(s.repo.CloneURL, more)[2], filepath.Join(dir, name)))
 	}
 	s.invoke(nil, "multiplex", "--config", dir, "--parallel", "0").expect(2, "--parallel")

@@ -27,6 +27,9 @@ type Commit struct {
 	Message string
 	Author  Identity
 	Time    time.Time
+	// Mark, if set, is a word that keeps the commit apart from an otherwise
+	// equal one. It goes into a header, which git and GitHub keep but do not show.
+	Mark string
 }
 
 // Commit imports the change and commits it. The same input gives the same
@@ -54,6 +57,21 @@ func (m *Mirror) commitTree(ctx context.Context, tree string, parents []string, 
 			fmt.Sprintf("%s_DATE=@%d +0000", role, commit.Time.Unix()))
 	}
 	c.Stdin = strings.NewReader(strings.TrimSpace(strings.ReplaceAll(commit.Message, "\x00", "")) + "\n")
+	sha, err := c.Line(ctx)
+	if err != nil || commit.Mark == "" {
+		return sha, err
+	}
+	return m.marked(ctx, sha, commit.Mark)
+}
+
+// marked copies a commit with one more header, for which commit-tree has no option.
+func (m *Mirror) marked(ctx context.Context, sha, mark string) (string, error) {
+	text, err := m.Git("cat-file", "commit", sha).Run(ctx)
+	if err != nil {
+		return "", err
+	}
+	c := m.Git("hash-object", "-t", "commit", "-w", "--stdin")
+	c.Stdin = strings.NewReader(strings.Replace(string(text), "\n\n", "\nmoltenhub-task "+mark+"\n\n", 1))
 	return c.Line(ctx)
 }
 
