@@ -82,7 +82,7 @@ func TestHTTPFailures(t *testing.T) {
 			if status == 0 {
 				panic(http.ErrAbortHandler)
 			}
-			w.Header().Set("Location", elsewhere+"/info/refs?service=git-upload-pack")
+			w.Header().Set("Location", elsewhere+"/git-upload-pack")
 			w.WriteHeader(status)
 		})
 		for _, remote := range []Remote{{URL: url, Token: token("secret")}, {URL: strings.Replace(url, "//", "//user:secret@", 1)}} {
@@ -247,5 +247,50 @@ func TestACommitThatNobodyHas(t *testing.T) {
 	t.Parallel()
 	eachTransport(t, "echo one >a", func(t *testing.T, f *fixture) {
 		check.Equal(t, errors.Is(f.mirror.Ensure(f.ctx, strings.Repeat("a", 40)), ErrNoCommit), true)
+	})
+}
+
+func TestARenamedRepositoryIsFollowedOnItsOwnServer(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "echo one >a")
+	backend := f.Backend()
+	url := f.Serve(func(w http.ResponseWriter, r *http.Request) {
+		if service, old := strings.CutPrefix(r.URL.Path, "/old.git"); old {
+			http.Redirect(w, r, "/origin.git"+service, http.StatusMovedPermanently)
+			return
+		}
+		backend.ServeHTTP(w, r)
+	})
+	f.mirror = f.store.Of(Remote{Key: "origin", Token: token("secret"), URL: strings.Replace(url, "origin.git", "old.git", 1)})
+	sha := f.commit(f.work("echo two >a"))
+	check.OK(t, f.mirror.Push(f.ctx, sha, "work", ""))
+	check.Equal(t, f.Sh(f.Bare, "git rev-parse work"), sha)
+}
+
+func TestAnErrorPageIsNotTakenForGitsWords(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "")
+	url := f.Serve(func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusBadGateway)
+		_, _ = io.WriteString(w, "<html>Something is broken. Authentication failed?</html>")
+	})
+	_, err := f.store.Of(Remote{Key: "origin", URL: url, Token: token("secret")}).Fetch(f.ctx, origin.Main)
+	check.Failure(t, err, failure.Transient, "could not be reached")
+	check.Equal(t, Damaged(err), false)
+}
+
+func TestAMarkKeepsEqualCommitsOffOneBranch(t *testing.T) {
+	t.Parallel()
+	eachTransport(t, "echo one >a", func(t *testing.T, f *fixture) {
+		f.Sh(f.Bare, "git config receive.fsckObjects true")
+		work := f.work("echo two >a")
+		push := func(mark string) error {
+			commit := Commit{Message: "Fix it\n\nAt last.", Author: Identity{"app", "app@example.com"}, Time: time.Unix(1_700_000_000, 0), Mark: mark}
+			return f.mirror.Push(f.ctx, check.Must(f.mirror.Commit(f.ctx, work, commit))(t), "work", "")
+		}
+		check.OK(t, push("first"))
+		check.OK(t, push("first"))
+		check.Equal(t, errors.Is(push("second"), ErrMoved), true)
+		check.Equal(t, f.Sh(f.Bare, "git log -1 --format=%B work"), "Fix it\n\nAt last.")
 	})
 }

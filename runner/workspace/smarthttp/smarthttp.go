@@ -16,6 +16,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"path"
+	"strings"
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing/format/pktline"
@@ -33,7 +35,7 @@ var errSilent = errors.New("the server has gone silent")
 // Remote is a repository on a server that speaks version 2 of the protocol.
 type Remote struct {
 	URL, Token string
-	// Transport is used without a client, so the token follows no redirect.
+	// Transport is used without a client, so the token follows no redirect to another server.
 	Transport http.RoundTripper
 }
 
@@ -88,14 +90,18 @@ func (r Remote) post(ctx context.Context, service string, body *request, read fu
 	}
 	req.SetBasicAuth("x-access-token", r.Token)
 
-	resp, err := r.Transport.RoundTrip(req)
+	resp, err := r.send(req)
 	if err != nil {
 		return err
 	}
 	defer resp.Body.Close()
 	answer := watched{resp.Body, silence}
 	if resp.StatusCode != http.StatusOK {
-		message, _ := io.ReadAll(io.LimitReader(answer, maxMessage)) // the status says enough
+		var message []byte
+		// A proxy's page of HTML may hold any word, and is not about git.
+		if strings.HasPrefix(resp.Header.Get("Content-Type"), "text/plain") {
+			message, _ = io.ReadAll(io.LimitReader(answer, maxMessage)) // the status says enough
+		}
 		return Refusal(fmt.Sprintf("HTTP %d: %s", resp.StatusCode, message))
 	}
 	if err := read(answer); err != nil {
@@ -106,6 +112,24 @@ func (r Remote) post(ctx context.Context, service string, body *request, read fu
 	}
 	_, _ = io.CopyN(io.Discard, answer, maxMessage) // only a finished answer frees its connection
 	return nil
+}
+
+// send follows a repository that has a new name on the same server. A client
+// would turn the request into a GET.
+func (r Remote) send(req *http.Request) (*http.Response, error) {
+	resp, err := r.Transport.RoundTrip(req)
+	if err != nil || resp.StatusCode/100 != 3 {
+		return resp, err
+	}
+	to, err := req.URL.Parse(resp.Header.Get("Location"))
+	if err != nil || to.Scheme != req.URL.Scheme || to.Host != req.URL.Host || path.Base(to.Path) != path.Base(req.URL.Path) {
+		return resp, nil //nolint:nilerr // the status is the refusal
+	}
+	resp.Body.Close()
+	req = req.Clone(req.Context())
+	req.URL = to
+	req.Body, _ = req.GetBody()
+	return r.Transport.RoundTrip(req)
 }
 
 // watched puts off a timer whenever it is read.
