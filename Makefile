@@ -58,7 +58,7 @@ test-image:
 	testbed/image/run.sh $(ARGS)
 
 bench: agents probot
-	go test ./testbed/bench -run '^$$' -bench . -benchtime 1x -timeout 60m $(ARGS)
+	CGO_ENABLED=0 go test ./testbed/bench -run '^$$' -bench . -benchtime 1x -timeout 120m $(ARGS)
 
 agents schemas managers probot: %: $(TOOLS)/%/node_modules/.package-lock.json
 

@@ -23,6 +23,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/app/auth"
 	"github.com/moltenhub-app/moltenhub/app/config"
 	"github.com/moltenhub-app/moltenhub/app/onboard"
+	"github.com/moltenhub-app/moltenhub/app/resident"
 	"github.com/moltenhub-app/moltenhub/handlers"
 	"github.com/moltenhub-app/moltenhub/handlers/recovery"
 	"github.com/moltenhub-app/moltenhub/runner/fleet"
@@ -189,6 +190,7 @@ func (p *parts) serve(ctx context.Context, door *door, more annex) error {
 	p.warnUnready(ctx)
 
 	chores.Go(func() { node.attend(ctx) })
+	chores.Go(func() { resident.TrimAfterStart(ctx) })
 	chores.Go(func() { p.watchReviews(ctx) })
 	var ended error
 	if more.run != nil {
