@@ -49,7 +49,7 @@ func (r *run) wantsPass() bool {
 func (r *run) setPass(ctx context.Context) (task.Move, error) {
 	t, target := r.task, r.task.Primary()
 	angles := review.Angles()
-	pass := prompt.Pass{Number: t.Passes.Done + 1, Angle: angles[t.Passes.Done%len(angles)].Brief, Head: target.Head}
+	pass := prompt.Pass{Number: t.Passes.Done + 1, Angle: angles[t.Passes.Done%len(angles)], Head: target.Head}
 	if t.Kind == task.Review {
 		pass.Focus = t.Orders[0].Text
 	} else {

@@ -63,5 +63,5 @@ func (r *run) loginNote(ctx context.Context) (string, error) {
 	if err != nil || status.Rejection == nil {
 		return "", err
 	}
-	return status.Rejection.Cause + " " + status.Rejection.Next + " The task then goes on by itself.", nil
+	return status.Rejection.Public() + " The task then goes on by itself.", nil
 }

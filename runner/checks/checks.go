@@ -95,18 +95,8 @@ func (s Snapshot) Names() []string {
 	return slices.Compact(names)
 }
 
-// Latest returns the newest result that has the given name.
-func (s Snapshot) Latest(name string) (Check, bool) {
-	for _, c := range slices.Backward(s.current().Checks) {
-		if strings.EqualFold(c.Name, name) {
-			return c, true
-		}
-	}
-	return Check{}, false
-}
-
 // Fails reports whether a check of another commit finds fault with this one
-// too. Unlike [Snapshot.Latest], it tells same-named jobs of different
+// too. It tells same-named jobs of different
 // workflows apart.
 func (s Snapshot) Fails(other Check) bool {
 	return slices.ContainsFunc(s.current().Checks, func(c Check) bool { return c.State == Failure && c.sameAs(other) })

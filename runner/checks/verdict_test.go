@@ -207,9 +207,6 @@ func TestSnapshotLookups(t *testing.T) {
 	if diff := cmp.Diff([]string{"lint", "test"}, base.Names()); diff != "" {
 		t.Errorf("Names (-want +got):\n%s", diff)
 	}
-	if latest, ok := base.Latest("test"); !ok || latest.ID != 3 {
-		t.Errorf("Latest(test) = %+v, %t; want result 3", latest, ok)
-	}
 	for check, want := range map[Check]bool{
 		job(1, 9, "test", Failure): true,
 		job(2, 9, "test", Failure): false,

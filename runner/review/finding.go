@@ -40,20 +40,14 @@ type Finding struct {
 
 func (f Finding) first() int { return cmp.Or(f.StartLine, f.Line) }
 
-// Angle is what one pass looks for.
-type Angle struct {
-	Name  string
-	Brief string // one sentence for the prompt
-}
-
-// Angles returns the angles in the order in which passes take them.
-func Angles() []Angle {
-	return []Angle{
-		{"correctness", "Look for an input or a state for which the change gives a wrong result, crashes, or does not do what its description says."},
-		{"security", "Follow untrusted input to where it is used, and look for injection, missing authorisation and exposed secrets."},
-		{"tests", "Check that the tests would fail without the change, reach its edge cases and errors, and were not weakened or skipped."},
-		{"concurrency", "Look for races, deadlocks, leaks, and steps that go wrong when they are cancelled, repeated or run at the same time."},
-		{"compatibility", "Look for callers, stored data, settings and platforms that worked before the change and break after it or during an upgrade."},
-		{"performance", "Look for time, memory or remote calls that grow faster than the input, at sizes that this code will really meet."},
+// Angles returns what each pass looks for, in order, as a sentence for its prompt.
+func Angles() []string {
+	return []string{
+		"Look for an input or a state for which the change gives a wrong result, crashes, or does not do what its description says.",
+		"Follow untrusted input to where it is used, and look for injection, missing authorisation and exposed secrets.",
+		"Check that the tests would fail without the change, reach its edge cases and errors, and were not weakened or skipped.",
+		"Look for races, deadlocks, leaks, and steps that go wrong when they are cancelled, repeated or run at the same time.",
+		"Look for callers, stored data, settings and platforms that worked before the change and break after it or during an upgrade.",
+		"Look for time, memory or remote calls that grow faster than the input, at sizes that this code will really meet.",
 	}
 }

@@ -119,9 +119,6 @@ func (w *Workspace) Tree(name string, r *mirror.Mirror) (*Tree, bool) {
 	return t, true
 }
 
-// Parents returns the commits that the tree's snapshots are relative to.
-func (t *Tree) Parents() []string { return slices.Clone(t.parents) }
-
 // Path returns the checkout's directory in the jail.
 func (t *Tree) Path() string { return path.Join(JailRoot, t.name) }
 

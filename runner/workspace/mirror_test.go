@@ -2,7 +2,6 @@ package workspace
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 
 	"github.com/sourcegraph/conc/pool"
@@ -122,7 +121,7 @@ func TestMergeWithConflicts(t *testing.T) {
 	sha := f.commit(resolved)
 	check.OK(t, f.mirror.Push(f.ctx, sha, "pr", head))
 	check.Equal(t, f.Sh(f.Bare, "git fsck; git log -1 --format=%P pr"), head+" "+base)
-	check.Equal(t, slices.Contains(check.Must(f.mirror.Files(f.ctx, sha))(t), "sub"), true)
+	check.Equal(t, f.Sh(f.Bare, "git ls-tree --name-only pr sub"), "sub")
 
 	again, _, err := f.mirror.Merge(f.ctx, sha, base)
 	check.OK(t, err)

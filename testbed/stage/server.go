@@ -51,10 +51,6 @@ func (n *Node) Command(ctx context.Context, args ...string) *exec.Cmd {
 	return command
 }
 
-// Setenv sets a variable for what the node starts from now on. Nothing may be
-// starting meanwhile.
-func (n *Node) Setenv(name, value string) { n.env = append(n.env, name+"="+value) }
-
 // Start starts the server, or starts it again on the same data, and has
 // webhooks sent to it.
 func (n *Node) Start(ctx context.Context) error { return n.StartAs(ctx, "serve") }

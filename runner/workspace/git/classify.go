@@ -12,12 +12,11 @@ import (
 
 // Reasons that callers act on. They are found with errors.Is.
 var (
-	ErrMoved     = errors.New("the branch is not where it was expected")
-	ErrNoCommit  = errors.New("the remote does not have the commit")
-	ErrWorkflow  = errors.New("the push changes a workflow file")
-	ErrUnsigned  = errors.New("the branch requires signed commits")
-	ErrProtected = errors.New("the branch is protected")
-	ErrDiskFull  = errors.New("the disk is full")
+	ErrMoved    = errors.New("the branch is not where it was expected")
+	ErrNoCommit = errors.New("the remote does not have the commit")
+	ErrWorkflow = errors.New("the push changes a workflow file")
+	ErrUnsigned = errors.New("the branch requires signed commits")
+	ErrDiskFull = errors.New("the disk is full")
 )
 
 // A rule recognises one failure. Git's exit status is the same for all of
@@ -57,7 +56,7 @@ var remoteRules = []rule{
 		"The push was refused because the branch requires signed commits.", "Exempt the App from that rule, then retry."},
 	{words(`GH009|push cannot contain secrets`), nil, failure.User,
 		"The push was refused because the change appears to contain a secret.", "Retry, and ask for the secret to be left out."},
-	{words(`GH006|GH013|protected branch|repository rule violations`), ErrProtected, failure.User,
+	{words(`GH006|GH013|protected branch|repository rule violations`), nil, failure.User,
 		"The push was refused by a branch protection rule.", "Allow the App to push to this branch, or use another branch."},
 	{words(`exists; cannot create|\((directory file|refname) conflict\)`), nil, failure.User,
 		"The branch name clashes with an existing branch.", "Rename or delete the branch that shares its prefix, then retry."},

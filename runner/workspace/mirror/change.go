@@ -7,7 +7,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -98,35 +97,20 @@ func (m *Mirror) Admit(ctx context.Context, c Change) error {
 	if m.passed(fingerprint) && disk.Exists(filepath.Join(m.Objects(), c.packName()+".idx")) {
 		return nil
 	}
-	quarantine := m.store.disk.TempName()
-	defer os.RemoveAll(quarantine)
-	if err := disk.MakeDirs(quarantine, "pack"); err != nil {
-		return fmt.Errorf("import change: %w", err)
-	}
-	env := []string{"GIT_OBJECT_DIRECTORY=" + quarantine, "GIT_ALTERNATE_OBJECT_DIRECTORIES=" + quotePath(m.Objects())}
-
-	if len(c.Pack) > 0 {
-		index := m.Git("index-pack", "--stdin", "--strict", "--no-rev-index")
-		index.Env, index.Stdin = env, bytes.NewReader(c.Pack)
-		if _, err := index.Run(ctx); err != nil {
-			return refused(err)
+	err := m.quarantine(ctx, func(env []string) error {
+		if len(c.Pack) > 0 {
+			index := m.Git("index-pack", "--stdin", "--strict")
+			index.Env, index.Stdin = env, bytes.NewReader(c.Pack)
+			if _, err := index.Run(ctx); err != nil {
+				return refused(err)
+			}
 		}
+		return m.checkPaths(ctx, c, env)
+	})
+	if err == nil {
+		m.pass(fingerprint)
 	}
-	if err := m.checkPaths(ctx, c, env); err != nil {
-		return err
-	}
-	if len(c.Pack) == 0 {
-		return nil
-	}
-	for _, ext := range []string{".pack", ".idx"} { // the index makes the pack visible
-		name := c.packName() + ext
-		if err := os.Rename(filepath.Join(quarantine, name), filepath.Join(m.Objects(), name)); err != nil {
-			return fmt.Errorf("import change: %w", err)
-		}
-	}
-	m.pass(fingerprint)
-	m.tidySoon(ctx)
-	return nil
+	return err
 }
 
 // checkPaths refuses a forbidden entry that differs from every parent.
@@ -166,11 +150,6 @@ func refused(err error) error {
 func TooLarge() error {
 	return failure.Wrap(ErrTooLarge, failure.Agent, "The change is larger than "+strconv.Itoa(MaxPack>>20)+" MiB.",
 		"Keep build output and large files out of it, for example with .gitignore, then retry.")
-}
-
-// quotePath protects a path in one of git's colon-separated lists.
-func quotePath(path string) string {
-	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(path) + `"`
 }
 
 func (s *state) passed(fingerprint string) bool {

@@ -103,7 +103,7 @@ func TestRebase(t *testing.T) {
 	check.Equal(t, f.Sh(f.Bare, "git show main:a | sed -n '1p;$p'"), "person\nagent")
 
 	forced := rebase(f.Push("git reset -q --hard " + root + "; echo other >other"))
-	check.Equal(t, check.Must(f.mirror.Files(f.ctx, forced.Tree))(t), []string{"a", "other"})
+	check.Equal(t, f.files(forced.Tree), []string{"a", "other"})
 	check.Equal(t, f.read(forced.Tree, "a"), "1\n2\n3\n4\n5\n6\n7\n8\n9\n10\nagent\n")
 
 	check.Equal(t, rebase(f.Push("echo agent >>a")).Empty, true)

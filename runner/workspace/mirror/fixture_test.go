@@ -2,8 +2,10 @@ package mirror
 
 import (
 	"context"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -73,4 +75,9 @@ func (f *fixture) commit(c Change) string {
 	f.Helper()
 	commit := Commit{Message: "Fix it", Author: Identity{"app[bot]", "app@example.com"}, Time: time.Unix(1_700_000_000, 0)}
 	return check.Must(f.mirror.Commit(f.ctx, c, commit))(f)
+}
+
+func (f *fixture) files(treeish string) []string {
+	f.Helper()
+	return slices.Sorted(maps.Keys(check.Must(f.mirror.Blobs(f.ctx, treeish, func(string) bool { return true }))(f)))
 }

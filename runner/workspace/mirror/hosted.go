@@ -57,10 +57,9 @@ func (h hosted) fetch(ctx context.Context, sources []string) (map[string]string,
 		have := h.tips()
 		want := slices.DeleteFunc(slices.Sorted(maps.Values(shas)), func(sha string) bool { return slices.Contains(have, sha) })
 		if len(want) > 0 {
-			if err := h.receive(ctx, remote, slices.Compact(want), have); err != nil {
+			if err := h.quarantine(ctx, func(env []string) error { return h.receive(ctx, remote, slices.Compact(want), have, env) }); err != nil {
 				return err
 			}
-			h.tidySoon(ctx)
 		}
 		for source, sha := range shas {
 			if err := h.setTip(source, sha); err != nil {
@@ -91,8 +90,8 @@ func (h host) resolve(ctx context.Context, sources []string) (map[string]string,
 	return shas, nil
 }
 
-// receive has git index a pack as it arrives. It enters the mirror whole or not at all.
-func (h hosted) receive(ctx context.Context, remote host, want, have []string) error {
+// receive has git index a pack as it arrives.
+func (h hosted) receive(ctx context.Context, remote host, want, have, env []string) error {
 	download, abandon := context.WithCancel(ctx)
 	defer abandon()
 	pack, feed := io.Pipe()
@@ -107,7 +106,7 @@ func (h hosted) receive(ctx context.Context, remote host, want, have []string) e
 		}
 	})
 	index := h.Git("index-pack", "--stdin", "--fix-thin")
-	index.Stdin = pack
+	index.Env, index.Stdin = env, pack
 	_, err := index.Run(ctx)
 	if err != nil {
 		abandon()

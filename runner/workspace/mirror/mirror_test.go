@@ -61,7 +61,7 @@ func TestReadingCommits(t *testing.T) {
 	f := newFixture(t, fmt.Sprintf("mkdir d; printf 'x\n\n' >'d/a b'; ln -s 'd/a b' link; ln -s ../x out; : >-e; truncate -s %d big", MaxReadFile+1000))
 	check.Equal(t, f.read(f.Head, "link"), "x\n\n")
 	check.Equal(t, f.read(f.Head, "./-e"), "")
-	check.Equal(t, check.Must(f.mirror.Files(f.ctx, f.Head))(t), []string{"-e", "big", "d/a b", "link", "out"})
+	check.Equal(t, f.files(f.Head), []string{"-e", "big", "d/a b", "link", "out"})
 	for _, path := range []string{"none", "d", "out", "../x", "/etc/passwd", "link/x", "a\nb"} {
 		if _, err := f.mirror.ReadFile(f.ctx, f.Head, path); !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("%q: %v", path, err)
@@ -72,7 +72,7 @@ func TestReadingCommits(t *testing.T) {
 	}
 	_, err := f.mirror.ReadFile(f.ctx, f.Head, "big")
 	check.Failure(t, err, failure.User, "larger than 8 MiB")
-	if _, err := f.mirror.Files(f.ctx, "--help"); err == nil {
+	if _, err := f.mirror.Blobs(f.ctx, "--help", nil); err == nil {
 		t.Error("an option was accepted as a commit")
 	}
 }

@@ -13,10 +13,9 @@ import (
 
 // Reasons for a refused push, found with errors.Is in its failure.
 var (
-	ErrMoved     = git.ErrMoved
-	ErrWorkflow  = git.ErrWorkflow
-	ErrUnsigned  = git.ErrUnsigned
-	ErrProtected = git.ErrProtected
+	ErrMoved    = git.ErrMoved
+	ErrWorkflow = git.ErrWorkflow
+	ErrUnsigned = git.ErrUnsigned
 )
 
 // Identity is a commit's author.

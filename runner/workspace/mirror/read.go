@@ -73,12 +73,6 @@ func (m *Mirror) lookUp(ctx context.Context, request, commit, name string) (kind
 	return kind, content, err
 }
 
-// Files lists every path of a commit or tree, directories aside.
-func (m *Mirror) Files(ctx context.Context, commit string) ([]string, error) {
-	out, err := m.output(ctx, []string{commit}, "ls-tree", "-r", "-z", "--name-only", commit)
-	return git.Fields(out), err
-}
-
 // MergeBase returns the commit at which a and b parted.
 func (m *Mirror) MergeBase(ctx context.Context, a, b string) (string, error) {
 	out, err := m.output(ctx, []string{a, b}, "merge-base", a, b)

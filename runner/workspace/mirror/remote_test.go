@@ -103,7 +103,7 @@ func TestRefusedPushes(t *testing.T) {
 			reason  error
 		}{
 			{"refusing to allow a GitHub App to create or update workflow `.github/workflows/ci.yml` without `workflows` permission", failure.Credentials, "workflow", ErrWorkflow},
-			{"error: GH006: Protected branch update failed for refs/heads/work.", failure.User, "protection", ErrProtected},
+			{"error: GH006: Protected branch update failed for refs/heads/work.", failure.User, "protection", nil},
 			{"error: GH013: Repository rule violations found\n- Commits must have verified signatures.", failure.User, "signed", ErrUnsigned},
 			{"error: GH001: Large files detected.", failure.User, "too large", nil},
 			{"not today", failure.User, "hook", nil},
@@ -233,7 +233,7 @@ func TestAnAnswerThatIsCutOffLeavesNothingBehind(t *testing.T) {
 		left.Store(size)
 		_, err := f.mirror.Fetch(f.ctx, origin.Main)
 		check.Failure(t, err, failure.Transient, "broke off")
-		check.Equal(t, f.mirror.tips(), nil)
+		check.Equal(t, f.Sh(f.mirror.dir, "find refs objects -type f"), "")
 	}
 	left.Store(1 << 20)
 	sha := f.commit(f.work("echo two >a"))
