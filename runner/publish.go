@@ -91,13 +91,20 @@ func (r *run) yieldsToOrders(ctx context.Context, n int) (bool, error) {
 		return false, err
 	}
 	sha, err := r.makeCommit(ctx, target, p)
-	return err == nil && !includes(ctx, m, tips[ref], cmp.Or(*p.signed, sha)), err
+	if err != nil {
+		return false, err
+	}
+	arrived, err := includes(ctx, m, tips[ref], cmp.Or(*p.signed, sha))
+	return err == nil && !arrived, err
 }
 
-// includes reports whether a commit is known to be in the history of tip.
-func includes(ctx context.Context, m *mirror.Mirror, tip, sha string) bool {
+// includes reports whether a commit is in the history of tip.
+func includes(ctx context.Context, m *mirror.Mirror, tip, sha string) (bool, error) {
 	common, err := m.MergeBase(ctx, sha, tip)
-	return err == nil && common == sha
+	if failure.Is(err, failure.User) { // they have nothing in common
+		return false, nil
+	}
+	return common == sha, err
 }
 
 // push tries once to push the nth target's work. If the branch is not where
@@ -134,7 +141,9 @@ func (r *run) push(ctx context.Context, n int) error {
 		return err
 	}
 	// An earlier try may have got through unrecorded, and been built on since.
-	if includes(ctx, m, theirs, sha) {
+	if arrived, err := includes(ctx, m, theirs, sha); err != nil {
+		return err
+	} else if arrived {
 		pushed()
 		return nil
 	}

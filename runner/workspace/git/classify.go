@@ -98,7 +98,7 @@ func ShowsDamage(err error) bool {
 // has too many words for that to list, so any unexplained death, fetch or push could.
 func SuggestsDamage(err error) bool {
 	const died = 128
-	return ShowsDamage(err) || errors.Is(err, errUnexplained) || Unexplained(err) && Exited(err, died)
+	return ShowsDamage(err) || errors.Is(err, errUnexplained) || Exited(err, died)
 }
 
 // Classify gives a failed local call its kind, if it is a known one.

@@ -47,10 +47,11 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("git %s: exit status %d: %s", e.Verb, e.ExitCode, strings.TrimSpace(e.Stderr))
 }
 
-// Exited reports whether err is git ending with the given status.
+// Exited reports whether err is git answering with the given status. A failure
+// with a known cause, such as that of a fetch on the way, is no answer.
 func Exited(err error, code int) bool {
 	failed, ok := errors.AsType[*Error](err)
-	return ok && failed.ExitCode == code
+	return ok && failed.ExitCode == code && Unexplained(err) && !ShowsDamage(err)
 }
 
 // Said reports whether err is git failing with a message that contains text.
