@@ -8,10 +8,8 @@ import (
 	"time"
 
 	gh "github.com/google/go-github/v66/github"
-	"github.com/rs/zerolog"
 
 	"github.com/moltenhub-app/moltenhub/runner/github/rest"
-	"github.com/moltenhub-app/moltenhub/runner/github/transport"
 	"github.com/moltenhub-app/moltenhub/runner/task"
 )
 
@@ -72,10 +70,6 @@ func (r *Repo) reviewComments(ctx context.Context, api *gh.Client, number int, s
 	}), err
 }
 
-// overtakeTime is how old a look for a comment can get before another worker
-// may have taken over and posted it too.
-const overtakeTime = 5 * time.Second
-
 // Post makes sure that a place has the App's comment with this key and body,
 // once, and returns its ID. A comment with that key cannot be older than since,
 // which spares reading a long conversation; the zero time reads it all.
@@ -103,14 +97,10 @@ func (r *Repo) Post(ctx context.Context, place task.Place, key, body string, sin
 		return id, err
 	})
 	if overtaken {
-		tidying, cancel := context.WithTimeout(transport.Unfenced(ctx), transport.Timeout)
-		defer cancel()
-		c, tidyErr := rest.Call(tidying, r.session, "remove a duplicate comment", func(api *gh.Client) (Comment, error) {
-			return r.original(tidying, api, self, place, key, since)
+		c := reconcile(ctx, r, func(ctx context.Context, api *gh.Client) (Comment, error) {
+			return r.original(ctx, api, self, place, key, since)
 		})
-		if tidyErr != nil {
-			zerolog.Ctx(ctx).Warn().Err(tidyErr).Msg("a comment may have been posted twice")
-		} else if err == nil && c.ID != 0 && c.ID != id {
+		if err == nil && c.ID != 0 && c.ID != id {
 			return c.ID, r.Edit(ctx, place, c.ID, key, body)
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sourcegraph/conc"
+
 	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/github/rest"
 	"github.com/moltenhub-app/moltenhub/runner/task"
@@ -36,6 +38,31 @@ func TestPostReviewNeverDuplicates(t *testing.T) {
 	review.Key, review.Comments[0] = "stray", InlineComment{Path: "count.txt", Line: 99, Body: "Far"}
 	_, err := w.repo.PostReview(t.Context(), pull.Number, review)
 	check.Failure(t, err, failure.User, "GitHub refused")
+}
+
+func TestAReviewThatWasOvertakenIsWithdrawn(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, fakegithub.Options{})
+	pull := w.openPull()
+	review := NewReview{Key: "pass", Commit: pull.Head(), Body: "One thing.", Comments: []InlineComment{{Path: "count.txt", Line: 1, Body: "One"}}}
+
+	var (
+		slow    conc.WaitGroup
+		lateURL string
+		lateErr error
+	)
+	gate := w.Traffic.On("POST /repos/*/*/pulls/*/reviews").PauseBefore()
+	slow.Go(func() { lateURL, lateErr = w.repo.PostReview(t.Context(), pull.Number, review) })
+	check.OK(t, w.WaitFor(t.Context(), gate.Reached))
+	url := check.Must(w.repo.PostReview(t.Context(), pull.Number, review))(t)
+	time.Sleep(overtakeTime)
+	gate.Release()
+	slow.Wait()
+
+	check.OK(t, lateErr)
+	check.Same(t, "the address", lateURL, url)
+	check.Same(t, "the copy", pull.BotReviews()[1].Body, "Withdrawn: a copy of "+url)
+	check.Same(t, "threads", len(pull.Threads()), 1)
 }
 
 func TestThreads(t *testing.T) {

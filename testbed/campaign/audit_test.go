@@ -94,7 +94,8 @@ func (c *campaign) results() (v violations) {
 			v.unless(j.repo.BotCheckRun(pull.Head()).State().Conclusion != "", noneStuck, "the check on %s has no conclusion", pull.URL())
 		}
 		if j.pull != nil {
-			reviews, threads := len(j.pull.BotReviews()), len(j.pull.Threads())
+			withdrawn := func(r *fakegithub.Review) bool { return strings.HasPrefix(r.Body, "Withdrawn: ") }
+			reviews, threads := len(slices.DeleteFunc(j.pull.BotReviews(), withdrawn)), len(j.pull.Threads())
 			v.unless(reviews <= 1 && threads <= 1, oneReview, "%s has %d reviews and %d threads", j.pull.URL(), reviews, threads)
 			v.unless(reviews > 0 && threads > 0, noneLost, "%s has no review with a finding", j.pull.URL())
 		}

@@ -45,6 +45,21 @@ func createReview(c *call, in reviewInput) reply {
 	return ok(review.json())
 }
 
+// editReview makes a new review in the old one's place, since tests read its fields without the lock.
+func editReview(c *call, in commentInput) reply {
+	old := c.review()
+	switch {
+	case old == nil || old.Author != c.token.user:
+		return notFound()
+	case in.Body == "" || tooLong(in.Body, maxBody):
+		return refuseReview("body is blank or too long")
+	}
+	edited := *old
+	edited.Body = in.Body
+	c.pull.reviews[slices.Index(c.pull.reviews, old)] = &edited
+	return ok(edited.json())
+}
+
 func (p *Pull) reviewComments() []*Comment {
 	var all []*Comment
 	for _, t := range p.threads {
@@ -62,7 +77,7 @@ func listCommentsOfReview(c *call) reply {
 	if review == nil {
 		return notFound()
 	}
-	comments := where(c.pull.reviewComments(), func(c *Comment) bool { return c.review == review })
+	comments := where(c.pull.reviewComments(), func(c *Comment) bool { return c.review.ID == review.ID })
 	return ok(each(page(c, comments), func(c *Comment) wire.ReviewComment {
 		out := c.reviewCommentJSON()
 		out.ReviewLines = nil

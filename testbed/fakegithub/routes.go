@@ -72,6 +72,7 @@ var routes = sync.OnceValue(func() []route {
 		repo("GET /pulls/{pull_number}/reviews", readPulls, listReviews),
 		repo("POST /pulls/{pull_number}/reviews", writePulls, with(createReview)),
 		repo("GET /pulls/{pull_number}/reviews/{review_id}", readPulls, getReview),
+		repo("PUT /pulls/{pull_number}/reviews/{review_id}", writePulls, with(editReview)),
 		repo("GET /pulls/{pull_number}/reviews/{review_id}/comments", readPulls, listCommentsOfReview),
 		repo("GET /pulls/{pull_number}/comments", readPulls, listReviewComments),
 		repo("POST /pulls/{pull_number}/comments", writePulls, with(createReviewComment)),
