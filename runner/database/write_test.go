@@ -72,11 +72,7 @@ func TestUnfinishedWriteLeavesNothing(t *testing.T) {
 	databases.Each(t, func(t *testing.T, db *database.DB) {
 		exec(t, db, `CREATE TABLE numbers (n BIGINT)`)
 		reason := errors.New("no")
-		for name, end := range map[string]func(context.CancelCauseFunc) error{
-			"error":  func(context.CancelCauseFunc) error { return reason },
-			"panic":  func(context.CancelCauseFunc) error { panic(reason) },
-			"cancel": func(cancel context.CancelCauseFunc) error { cancel(reason); return nil },
-		} {
+		for _, name := range []string{"error", "panic", "cancel"} {
 			ctx, cancel := context.WithCancelCause(t.Context())
 			var err error
 			func() {
@@ -90,7 +86,14 @@ func TestUnfinishedWriteLeavesNothing(t *testing.T) {
 					if _, err := tx.ExecContext(ctx, `INSERT INTO numbers VALUES (1)`); err != nil {
 						t.Error(err)
 					}
-					return end(cancel)
+					switch name {
+					case "error":
+						return reason
+					case "panic":
+						panic(reason)
+					}
+					cancel(reason)
+					return nil
 				})
 			}()
 			cancel(nil)

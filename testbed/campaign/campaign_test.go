@@ -83,7 +83,7 @@ type database struct {
 }
 
 func (c *campaign) startPostgres() *database {
-	dir, err := os.MkdirTemp("/tmp", "moltenhub-disk-") //nolint:usetesting // the server's user must reach it
+	dir, err := os.MkdirTemp("/tmp", "moltenhub-disk-") // the server's user must reach it
 	c.must(err)
 	c.t.Cleanup(func() { c.check(os.Remove(dir)) })
 	d := mount(c.t, dir)
@@ -192,8 +192,7 @@ const tidyTime = time.Minute
 
 // settle returns what the audit finds once time cannot mend it any more.
 func (c *campaign) settle(ctx context.Context) violations {
-	for (len(c.unfinished()) > 0 || !c.GitHub.Webhooks.Idle()) && pause(ctx, time.Second) {
-	}
+	poll(ctx, func() bool { return c.GitHub.Webhooks.Idle() && len(c.unfinished()) == 0 })
 	ctx, cancel := context.WithTimeout(ctx, tidyTime)
 	defer cancel()
 	for {
