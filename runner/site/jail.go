@@ -45,7 +45,7 @@ func (b Builder) Jail(s Site, meter gateway.Meter) Jail {
 		grant.Setting, grant.Credentials = "network.setup", true
 	}
 
-	spec, chosen, starved := s.Workspace.Jail(), s.targets[s.focus].Settings, new(bool)
+	spec, chosen, starved := s.Jail(), s.targets[s.focus].Settings, new(bool)
 	spec.Enclose(b.task.Boundary, b.Tiers.Limits())
 	spec.OutOfMemory = func() { *starved = true }
 	switch {
