@@ -5,7 +5,8 @@ LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
 # Stories spend much of their time waiting, so more of them than cores run at once.
-TEST := go test -parallel 4
+# Go's cache of results cannot see what goes into the binary that they build.
+TEST := go test -count=1 -parallel 4
 
 # Extra arguments, such as: make demo ARGS=-live, make bench ARGS='-bench Review'
 ARGS ?=

@@ -1,5 +1,5 @@
 // Package bench_test measures the built binary through its public interfaces,
-// with the shipped defaults. Run it with `make bench`.
+// with the shipped defaults unless a benchmark says otherwise. Run it with `make bench`.
 //
 // Each benchmark takes its own rounds and prints medians with their range. A
 // figure that is compared with a baseline takes turns with it in the same run,

@@ -23,7 +23,9 @@ func BenchmarkCommentToPull(b *testing.B) {
 	for _, s := range []shape{small, large, deep, crumbs, binaries} {
 		b.Run(s.name, func(b *testing.B) { warmTasks(b, s, nil) })
 	}
-	b.Run("over 50 ms and 100 Mbit", func(b *testing.B) { warmTasks(b, large, wan.New(50*time.Millisecond, 100_000_000)) })
+	for _, s := range []shape{large, deep} {
+		b.Run(s.name+", over 50 ms and 100 Mbit", func(b *testing.B) { warmTasks(b, s, wan.New(50*time.Millisecond, 100_000_000)) })
+	}
 }
 
 func warmTasks(b *testing.B, s shape, over *wan.Link) {
@@ -36,8 +38,6 @@ func warmTasks(b *testing.B, s shape, over *wan.Link) {
 		repo.Push(maintainer, "main", fakegithub.Commit{Message: "Move the base", Files: fakegithub.Files{s.path(round + 1): "moved\n"}})
 		time.Sleep(rest)
 		warm = append(warm, r.commentToPull(repo, maintainer))
-	}
-	for round := range *rounds {
 		time.Sleep(rest)
 		plain = append(plain, r.cloneAndPush(repo, s.path(0), fmt.Sprint("plain-", round)))
 	}
@@ -46,7 +46,7 @@ func warmTasks(b *testing.B, s shape, over *wan.Link) {
 
 // BenchmarkFirstTask is BenchmarkCommentToPull for a repository that the server has never seen.
 func BenchmarkFirstTask(b *testing.B) {
-	for _, s := range []shape{small, large} {
+	for _, s := range []shape{small, large, deep} {
 		b.Run(s.name, func(b *testing.B) {
 			r, generated := newRig(b, stage.Options{Script: appends(s)}), generate(b, s)
 			var first, plain samples

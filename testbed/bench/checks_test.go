@@ -11,6 +11,7 @@ import (
 
 // BenchmarkCheckToAction times the end of the last check until the App acts on
 // it: concluding its own check when green, fetching the job's log when red.
+// The green head is a repair's. A first head with no required checks waits out checks.grace.
 func BenchmarkCheckToAction(b *testing.B) {
 	r := newRig(b, stage.Options{Script: model.Always(edits("date +%N >> README.md")...)})
 	repo, maintainer := r.repo(fakegithub.RepoOptions{Name: "checked"})
@@ -38,6 +39,6 @@ func BenchmarkCheckToAction(b *testing.B) {
 			func() bool { return repo.BotCheckRun(head).State().Conclusion == "success" }))
 	}
 	poll := samples{5 * time.Second}
-	compare("last check green to the App's conclusion", green, "a 10 s poll, on average (not measured)", poll)
+	compare("last check green, after a repair, to the App's conclusion", green, "a 10 s poll, on average (not measured)", poll)
 	compare("last check red to the start of the repair", red, "a 10 s poll, on average (not measured)", poll)
 }

@@ -25,7 +25,7 @@ type entrance struct {
 	project    *fakegithub.Repo
 	maintainer *fakegithub.User
 	hub        *fakehub.Server
-	// pause lets the server make its spare checkout.
+	// pause lets the server make its spare checkout, which it begins after a second.
 	pause time.Duration
 	asked int
 }
@@ -63,7 +63,7 @@ func BenchmarkDoors(b *testing.B) {
 }
 
 func newEntrance(b *testing.B, s shape) *entrance {
-	e := &entrance{hub: fakehub.Start(fakehub.Options{}), pause: time.Duration(s.files) * 200 * time.Microsecond}
+	e := &entrance{hub: fakehub.Start(fakehub.Options{}), pause: 1200*time.Millisecond + time.Duration(s.files)*200*time.Microsecond}
 	b.Cleanup(e.hub.Close)
 	e.rig = newRig(b, stage.Options{
 		// One App does in a minute what several would, so the limit on a person's tasks is lifted.

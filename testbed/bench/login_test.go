@@ -34,6 +34,7 @@ func BenchmarkOneLogin(b *testing.B) {
 	var one, all samples
 	for range *rounds {
 		one, all = append(one, batch(1)), append(all, batch(together))
+		time.Sleep(10 * time.Second) // the rounds together would meet GitHub's limit on writes a minute
 	}
 	show("comment to pull request, one task", one)
 	show("eight tasks at once (target: at most 1.5x)", fmt.Sprintf("%v, so %.2fx", all, float64(all.median())/float64(one.median())))

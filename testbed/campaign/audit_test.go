@@ -142,8 +142,8 @@ func (c *campaign) leaks() (v violations) {
 	return v
 }
 
-// takeovers traces each logged takeover to the blow that caused it. One that
-// never comes shows as a stuck task.
+// takeovers traces each logged takeover to the last blow that can have caused it.
+// In a storm that may flatter a very late one, so a scene with one blow times it too.
 func (c *campaign) takeovers() (delays []time.Duration, v violations) {
 	// Logged times are cut to the second.
 	soonest := -time.Second

@@ -207,7 +207,11 @@ func (c *campaign) summarise(took time.Duration) {
 	c.t.Logf("seed %d: %d tasks in %s; %d deliveries, %d recovered from GitHub's log; %d takeovers, the slowest after %s",
 		*seed, len(c.tasks()), took.Round(time.Second), len(c.GitHub.Webhooks.Deliveries()), len(c.logged("recovering a missed delivery")),
 		len(delays), slices.Max(append(delays, 0)).Round(time.Second))
-	c.t.Logf("%d steps were tried again, and %d mirrors rebuilt", len(c.logged("step failed"))+len(c.logged("repeating a step")), len(c.logged("rebuilding a corrupt mirror")))
+	rebuilt := len(c.logged("rebuilding a corrupt mirror"))
+	c.t.Logf("%d steps were tried again, and %d mirrors rebuilt", len(c.logged("step failed"))+len(c.logged("repeating a step")), rebuilt)
+	if *long && (len(delays) == 0 || rebuilt == 0) {
+		c.t.Error("the faults missed: a long run must see a takeover and a rebuilt mirror")
+	}
 	for _, name := range slices.Sorted(maps.Keys(c.counts)) {
 		c.t.Logf("%4d %s", c.counts[name], name)
 	}

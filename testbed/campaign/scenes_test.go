@@ -48,10 +48,14 @@ func TestWritesOfAFrozenNodeAreReconciled(t *testing.T) {
 	}
 	edited := hold("PATCH /repos/*/*/issues/comments/*", "stall job-1")
 	posted, replied := hold(newComment, "ask explain job-2"), hold(newComment, "help")
+	c.blows = append(c.blows, blow{at: time.Now()})
 	c.must(c.Signal(syscall.SIGSTOP))
 	c.must(c.Nodes()[1].Start(t.Context()))
 	edited.where.Comment(edited.where.Author, "/agent stop")
 	c.until("the other node to finish", func() bool { return edited.ended() && posted.ended() && replied.status() != "" })
+	if delays, late := c.takeovers(); len(delays) == 0 || len(late) > 0 {
+		t.Errorf("work changed hands after %v, want within %s", delays, takeoverTime)
+	}
 
 	for _, gate := range gates {
 		gate.Release()
