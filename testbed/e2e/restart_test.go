@@ -131,7 +131,7 @@ func newSlowGit(t *testing.T) slowGit {
 	check.OK(t, err)
 	dir := t.TempDir()
 	marker := filepath.Join(dir, "reached")
-	script := fmt.Sprintf("#!/bin/sh\ncase \" $* \" in *' index-pack '*|*' unpack-objects '*) mkdir '%s' 2>/dev/null && exec sleep 600;; esac\nexec '%s' \"$@\"\n", marker, git)
+	script := fmt.Sprintf("#!/bin/sh\ncase \" $* \" in *' index-pack '*' --strict '*) mkdir '%s' 2>/dev/null && exec sleep 600;; esac\nexec '%s' \"$@\"\n", marker, git)
 	check.OK(t, os.WriteFile(filepath.Join(dir, "git"), []byte(script), 0o700))
 	return slowGit{"PATH=" + dir + ":" + agents + ":" + os.Getenv("PATH"), marker}
 }
