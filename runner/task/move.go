@@ -65,12 +65,19 @@ const (
 func (t *Task) Setback(f *failure.Error, now time.Time) Move {
 	// Whoever has just mistyped a host in a terminal should not wait for minutes.
 	impatient := t.Source == FromCLI && t.Step == StepPrepare && t.Setbacks > 0
-	if f.Kind != failure.Transient || t.Setbacks >= maxSetbacks || impatient {
+	wait := max(firstSetback<<t.Setbacks, f.RetryAfter)
+	switch {
+	case f.Kind == failure.Transient && t.early(now):
+		wait = max(t.RetryAt.Sub(now), f.RetryAfter)
+	case f.Kind != failure.Transient || t.Setbacks >= maxSetbacks || impatient:
 		return Move{status: Failed, failure: f}
 	}
-	wait := max(firstSetback<<t.Setbacks, f.RetryAfter)
 	return Move{status: Waiting, failure: f, until: now.Add(wait), note: f.Cause + " Trying again shortly."}
 }
+
+// early reports whether an event has cut a setback's wait short. Such a try is
+// not counted, or a burst of events would use them all up.
+func (t *Task) early(now time.Time) bool { return t.Setbacks > 0 && now.Before(t.RetryAt) }
 
 // After returns the task as it is after a move. Orders that have not been put
 // to the agent come before publishing, waiting for checks and finishing.
@@ -98,9 +105,12 @@ func (t Task) After(m Move, now time.Time) *Task {
 		t.Workspace = "" // a task that waits for CI holds no checkout
 	}
 	if m.failure != nil {
-		t.Setbacks++
+		if !t.early(now) {
+			t.Setbacks++
+		}
+		t.RetryAt = m.until
 	} else if m.step != "" || m.status == Waiting {
-		t.Setbacks = 0
+		t.Setbacks, t.RetryAt = 0, time.Time{}
 	}
 	t.Status, t.Note, t.Ending, t.Failure, t.UpdatedAt = m.status, m.note, m.ending, nil, now
 	if m.status == Failed {

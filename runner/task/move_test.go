@@ -89,14 +89,25 @@ func TestOnlyTransientFailuresAreTriedAgain(t *testing.T) {
 		now := runningAt(task.StepPrepare)
 		now.Source = c.source
 		var pauses []float64
-		for !now.Status.Ended() && len(pauses) < 100 {
-			move := now.Setback(&c.failure, noon)
-			if now = now.After(task.Begin(), noon).After(move, noon); now.Status == task.Waiting {
-				pauses = append(pauses, move.Until().Sub(noon).Seconds())
+		for at := noon; !now.Status.Ended() && len(pauses) < 100; at = now.RetryAt {
+			move := now.Setback(&c.failure, at)
+			if now = now.After(task.Begin(), at).After(move, at); now.Status == task.Waiting {
+				pauses = append(pauses, move.Until().Sub(at).Seconds())
 			}
 		}
 		if !cmp.Equal(pauses, c.want) || now.Failure != &c.failure {
 			t.Errorf("%s: paused %v and ended with %v, want %v and the failure", name, pauses, now.Failure, c.want)
+		}
+	}
+}
+
+func TestEventsDuringARateLimitUseUpNoTries(t *testing.T) {
+	t.Parallel()
+	now, reset := runningAt(task.StepChecks), noon.Add(30*time.Minute)
+	for at := noon; at.Before(reset); at = at.Add(time.Minute) {
+		move := now.Setback(&failure.Error{Kind: failure.Transient, RetryAfter: reset.Sub(at)}, at)
+		if now = now.After(move, at); now.Status != task.Waiting || now.Setbacks != 1 || !move.Until().Equal(reset) {
+			t.Fatalf("at %s the task is %s until %s, after %d setbacks", at, now.Status, move.Until(), now.Setbacks)
 		}
 	}
 }

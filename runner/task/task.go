@@ -47,6 +47,8 @@ type Task struct {
 	Warnings []string `json:"warnings,omitempty"`
 	// Setbacks counts transient failures since the last step that succeeded.
 	Setbacks int `json:"setbacks,omitempty"`
+	// RetryAt ends the wait after the last of them.
+	RetryAt time.Time `json:"retry_at,omitzero"`
 
 	// Outsider is someone without write access whose text is part of the request.
 	Outsider string `json:"outsider,omitempty"`
