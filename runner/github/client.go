@@ -21,6 +21,7 @@ import (
 
 	"github.com/moltenhub-app/moltenhub/runner/failure"
 	"github.com/moltenhub-app/moltenhub/runner/fan"
+	"github.com/moltenhub-app/moltenhub/runner/github/lag"
 	"github.com/moltenhub-app/moltenhub/runner/github/rest"
 	"github.com/moltenhub-app/moltenhub/runner/github/transport"
 	"github.com/moltenhub-app/moltenhub/runner/lfs"
@@ -153,7 +154,7 @@ func (r *Repo) FileURL(commit, path string) string {
 
 // LFS returns the repository's LFS server, reached with the given tokens.
 func (r *Repo) LFS(token func(ctx context.Context, write bool) (string, error)) lfs.Server {
-	return lfs.Server{Remote: r.CloneURL(), Token: token, Transport: r.client.server.Downloads.Transport}
+	return lfs.Server{Remote: r.CloneURL(), Token: token, Transport: lag.OfGit(r.client.server.Downloads.Transport)}
 }
 
 // together makes calls side by side. The first failure ends the others.

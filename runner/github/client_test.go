@@ -16,6 +16,7 @@ import (
 	"github.com/moltenhub-app/moltenhub/runner/settings"
 	"github.com/moltenhub-app/moltenhub/testbed/check"
 	"github.com/moltenhub-app/moltenhub/testbed/fakegithub"
+	"github.com/moltenhub-app/moltenhub/testbed/fakegithub/traffic"
 )
 
 const mints = "POST /app/installations/*/access_tokens"
@@ -167,7 +168,7 @@ func TestAnExpiredTokenIsRenewedOnce(t *testing.T) {
 	}
 
 	before := w.Traffic.Count(mints)
-	w.Traffic.On("GET /repos/**").Fail(10, http.StatusUnauthorized)
+	w.Traffic.On("GET /repos/**").Fail(traffic.Always, http.StatusUnauthorized)
 	_, err := w.repo.Issue(t.Context(), issue.Number)
 	check.Failure(t, err, failure.Credentials, "refused the credentials")
 	check.Same(t, "renewals", w.Traffic.Count(mints)-before, 1)

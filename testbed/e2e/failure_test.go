@@ -79,6 +79,8 @@ func TestGitHubTroubleIsSatOutAndNothingIsWrittenTwice(t *testing.T) {
 	s := begin(t, scene{})
 	tap := s.GitHub.Traffic
 	tap.On("GET /repos/*/*/collaborators/*/permission").PrimaryLimit(1, http.StatusForbidden, time.Second)
+	tap.On(traffic.GitFetch).Fail(1, http.StatusNotFound) // a new token has not reached this server
+	tap.On(traffic.GitPush).Fail(1, http.StatusForbidden)
 	tap.On(traffic.GitFetch).Fail(1, http.StatusBadGateway)
 	tap.On("POST /repos/*/*/issues/*/comments").ApplyThenDrop(1)
 	tap.On(traffic.GitPush).ApplyThenDrop(1)

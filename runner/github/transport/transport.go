@@ -1,6 +1,7 @@
-// Package transport is what every request to GitHub passes through: a fence
-// that stops a replaced worker's writes, a guard that keeps credentials on the
-// API's hosts, a cache that makes reads conditional, and a pool of connections.
+// Package transport is what every request to GitHub passes through: patience
+// with a new token, a fence that stops a replaced worker's writes, a guard that
+// keeps credentials on the API's hosts, a cache that makes reads conditional,
+// and a pool of connections.
 package transport
 
 import (
@@ -8,6 +9,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/moltenhub-app/moltenhub/runner/github/lag"
 	"github.com/moltenhub-app/moltenhub/runner/github/site"
 )
 
@@ -18,7 +20,7 @@ const cacheSize = 4 << 20
 
 // ToAPI returns the way to a site's API over a pool. Credentials are added above it.
 func ToAPI(to site.Site, pool http.RoundTripper) http.RoundTripper {
-	return fenced{confined{to, newCache(pool, cacheSize)}}
+	return lag.OfAPI(fenced{confined{to, newCache(pool, cacheSize)}})
 }
 
 // NewPool returns a transport that keeps enough connections alive for the

@@ -3,7 +3,8 @@
 // and pushing.
 //
 // Unpublished work is a [Change], a pack that is checked before it enters a
-// mirror, so it can be stored and then committed on any node.
+// mirror, so it can be stored and then committed on any node. There it stays
+// apart from the fetched objects, which jails can read.
 //
 // A mirror is only a cache. Its methods fetch the commits that it lacks, and
 // rebuild it when git finds it corrupt. Several processes may share one.
@@ -21,6 +22,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/moltenhub-app/moltenhub/runner/github/lag"
 	"github.com/moltenhub-app/moltenhub/runner/workspace/disk"
 )
 
@@ -45,7 +47,7 @@ func Open(dir string, d *disk.Disk, borrowed func(objects string) []string) (*St
 	pool := http.DefaultTransport.(*http.Transport).Clone()
 	pool.MaxIdleConnsPerHost = 16
 	pool.HTTP2 = &http.HTTP2Config{SendPingTimeout: 15 * time.Second}
-	return &Store{dir: dir, disk: d, borrowed: borrowed, http: pool, states: map[string]*state{}}, os.MkdirAll(dir, 0o700)
+	return &Store{dir: dir, disk: d, borrowed: borrowed, http: lag.OfGit(pool), states: map[string]*state{}}, os.MkdirAll(dir, 0o700)
 }
 
 func (s *Store) path(key string) string { return filepath.Join(s.dir, disk.Digest(key)+".git") }
