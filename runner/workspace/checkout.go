@@ -83,6 +83,9 @@ func (t *Tree) install(ctx context.Context, fresh *pristine, c mirror.Change) er
 	); err != nil {
 		return err
 	}
+	if err := t.mirror.Supplement(ctx, filepath.Join(state, gitDir, "objects"), c.Parents); err != nil {
+		return err
+	}
 	if c.Tree != "" && !c.Empty {
 		// The agent's index is HEAD's, so that a plain "git diff" shows the work.
 		if _, err := fresh.git(t.mirror, "read-tree", "--reset", c.Parents[0]).Run(ctx); err != nil {

@@ -23,6 +23,22 @@ func TestCheckoutOfABranchOutlivesARebuild(t *testing.T) {
 	check.Equal(t, f.jail(live, "git show HEAD:a"), "two")
 }
 
+func TestAJailReadsNoUnpublishedWorkButItsOwn(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "echo one >a")
+	const everything = "git cat-file --batch-all-objects --batch | grep -ax '[a-z]* work' | sort"
+	f.commit(f.work("echo held work >held"))
+	pushed := f.commit(f.work("echo pushed work >pushed"))
+	check.OK(t, f.mirror.Push(f.ctx, pushed, "side", ""))
+	check.Equal(t, f.jail(f.checkout("other", mirror.At(f.Head)), everything), "")
+
+	// Neither commit has come from the remote.
+	tree := f.checkout("own", mirror.At(pushed))
+	f.jail(tree, "echo own work >own")
+	own := f.checkout("proof", mirror.At(f.commit(check.Must(tree.Snapshot(f.ctx))(t))))
+	check.Equal(t, f.jail(own, "git fsck; git rev-list --count HEAD; "+everything), "3\nown work\npushed work")
+}
+
 func TestManyTasksAndProcessesShareAMirror(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, "echo one >a")

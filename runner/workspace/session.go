@@ -50,7 +50,7 @@ func (t *Tree) inJail(ctx context.Context, work func(*session) error) error {
 
 	dir := t.workspace.base.TempName()
 	defer os.RemoveAll(dir)
-	if err := disk.WriteFiles(dir, map[string]string{"objects/info/alternates": jailMirrors + "/" + t.name + "\n"}); err != nil {
+	if err := disk.WriteFiles(dir, map[string]string{"objects/info/alternates": t.Path() + "/.git/objects\n"}); err != nil {
 		return err
 	}
 	// Not standard input: Run would wait for its end even if the jail had died.

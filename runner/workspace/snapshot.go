@@ -77,6 +77,11 @@ func (t *Tree) examine(ctx context.Context, work func(*session, edits) error) er
 			if err := t.doubt(filepath.Join(s.dir, "index"), t.state(baseRecord, "index")); err != nil {
 				return err
 			}
+			if len(base.Pack) > 0 { // no jail can read it in the mirror
+				if _, err := s.on("index")(string(base.Pack), "index-pack", "--stdin"); err != nil {
+					return err
+				}
+			}
 			found, err := findEdits(s)
 			if err != nil {
 				return err

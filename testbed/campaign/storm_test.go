@@ -136,7 +136,7 @@ func (c *campaign) fillDisk(r *rand.Rand) {
 func (c *campaign) corruptMirror(r *rand.Rand) {
 	node := c.victim(r)
 	c.note("corrupt mirror")
-	files, _ := filepath.Glob(filepath.Join(node.DataDir, "mirrors", "*.git", oneOf(r, "objects/pack/*.pack", "objects/pack/*.idx", "refs/tips/*", "HEAD")))
+	files, _ := filepath.Glob(filepath.Join(node.DataDir, "mirrors", "*.git", oneOf(r, "*/pack/*.pack", "*/pack/*.idx", "refs/tips/*", "HEAD")))
 	content := oneOf(r, "", "This is not what git wrote here.")
 	for _, file := range files {
 		// Replaced, not overwritten: packs are read-only.

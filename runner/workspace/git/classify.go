@@ -50,6 +50,8 @@ const (
 var remoteRules = []rule{
 	{words(`refusing to allow .* workflow`), ErrWorkflow, failure.Credentials,
 		"The push was refused because it changes a workflow file.", "Grant the Workflows write permission, or make that change by hand."},
+	{words(`Unable to determine if workflow`), nil, failure.Transient,
+		"GitHub ran out of time to check whether the push changes a workflow file.", "Retry, or grant the Workflows write permission, which spares that check."},
 	{words(`GH001|exceeds .*(file size limit|maximum allowed size)|(error:|HTTP) 413`), nil, failure.User,
 		"The push was refused because a file is too large.", "Keep large files out of the change, for example with .gitignore, then retry."},
 	{words(`must have verified signatures`), ErrUnsigned, failure.User,
@@ -91,7 +93,7 @@ var errUnexplained = errors.New("no known cause")
 // ShowsDamage reports whether git's own words in err tell of a corrupt repository.
 func ShowsDamage(err error) bool {
 	failed, ok := errors.AsType[*Error](err)
-	return ok && damage.MatchString(failed.Stderr)
+	return ok && !failed.refusal && damage.MatchString(failed.Stderr)
 }
 
 // SuggestsDamage reports whether err could come from a corrupt repository. Git
@@ -118,7 +120,7 @@ func Unexplained(err error) bool {
 
 // Refused classifies what a server said to a request that bore a token.
 func Refused(verb, said, token string) error {
-	return classifyRemote(&Error{Verb: verb, ExitCode: 1, Stderr: said}, url.UserPassword("x-access-token", token))
+	return classifyRemote(&Error{Verb: verb, ExitCode: 1, Stderr: said, refusal: true}, url.UserPassword("x-access-token", token))
 }
 
 // Unreachable classifies a request that got no whole answer.
@@ -137,6 +139,7 @@ func classifyRemote(failed *Error, login *url.Userinfo) error {
 	}
 	for _, rules := range [][]rule{localRules, remoteRules} {
 		if known := match(rules, failed); known != nil {
+			failed.refusal = failed.refusal || !failure.Is(known, failure.Transient) // damage may break a transfer off
 			return known
 		}
 	}

@@ -41,6 +41,19 @@ func environment(personal bool) []string {
 	)
 }
 
+// location returns the variables that tell git where the repository is.
+func (c Command) location() []string {
+	env := []string{"GIT_DIR=" + c.GitDir}
+	if len(c.Objects) == 0 {
+		return env
+	}
+	var others []string
+	for _, dir := range c.Objects[1:] {
+		others = append(others, `"`+strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(dir)+`"`) // a path may hold a colon
+	}
+	return append(env, "GIT_OBJECT_DIRECTORY="+c.Objects[0], "GIT_ALTERNATE_OBJECT_DIRECTORIES="+strings.Join(others, ":"))
+}
+
 func inherited(name string, personal bool) bool {
 	switch strings.ToUpper(name) {
 	case "PATH", "TMPDIR", "GIT_EXEC_PATH",

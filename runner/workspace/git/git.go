@@ -25,12 +25,14 @@ import (
 // Command is one git call.
 type Command struct {
 	GitDir string
-	Args   []string
-	Config []string // key=value
-	Env    []string
-	Stdin  io.Reader
-	Stdout io.Writer // nil: Run returns the output
-	Idle   bool      // yield the processor to everything else
+	// Objects, if set, stand in for GitDir's own. Git writes to the first and reads them all.
+	Objects []string
+	Args    []string
+	Config  []string // key=value
+	Env     []string
+	Stdin   io.Reader
+	Stdout  io.Writer // nil: Run returns the output
+	Idle    bool      // yield the processor to everything else
 
 	personal     bool   // use the user's own configuration and credentials
 	secretConfig string // key=VARIABLE: a setting whose value is in Env
@@ -41,6 +43,9 @@ type Error struct {
 	Verb     string
 	ExitCode int
 	Stderr   string
+
+	// refusal is set if Stderr holds a remote's words, which may quote any name.
+	refusal bool
 }
 
 func (e *Error) Error() string {
@@ -77,7 +82,7 @@ func (c Command) Run(ctx context.Context) ([]byte, error) {
 	var stdout bytes.Buffer
 	var stderr tail
 	cmd := tethered(ctx, argv, c.personal)
-	cmd.Env = slices.Concat(environment(c.personal), []string{"GIT_DIR=" + c.GitDir}, c.Env)
+	cmd.Env = slices.Concat(environment(c.personal), c.location(), c.Env)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Stdin, &stdout, &stderr
 	sink := &watchedWriter{w: c.Stdout}
 	if c.Stdout != nil {

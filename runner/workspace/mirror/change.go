@@ -94,18 +94,18 @@ func (m *Mirror) Admit(ctx context.Context, c Change) error {
 		return nil
 	}
 	fingerprint := c.fingerprint()
-	if m.passed(fingerprint) && disk.Exists(filepath.Join(m.Objects(), c.packName()+".idx")) {
+	if m.passed(fingerprint) && disk.Exists(filepath.Join(m.dir, madeDir, c.packName()+".idx")) {
 		return nil
 	}
-	err := m.quarantine(ctx, func(env []string) error {
+	err := m.quarantine(ctx, m.allObjects(), func(objects []string) error {
 		if len(c.Pack) > 0 {
-			index := m.Git("index-pack", "--stdin", "--strict")
-			index.Env, index.Stdin = env, bytes.NewReader(c.Pack)
+			index := m.gitOn(objects, "index-pack", "--stdin", "--strict")
+			index.Stdin = bytes.NewReader(c.Pack)
 			if _, err := index.Run(ctx); err != nil {
 				return refused(err)
 			}
 		}
-		return m.checkPaths(ctx, c, env)
+		return m.checkPaths(ctx, c, objects)
 	})
 	if err == nil {
 		m.pass(fingerprint)
@@ -114,12 +114,10 @@ func (m *Mirror) Admit(ctx context.Context, c Change) error {
 }
 
 // checkPaths refuses a forbidden entry that differs from every parent.
-func (m *Mirror) checkPaths(ctx context.Context, c Change, env []string) error {
+func (m *Mirror) checkPaths(ctx context.Context, c Change, objects []string) error {
 	newTo := map[string]int{}
 	for _, parent := range c.Parents {
-		diff := m.Git("diff-tree", "-r", "-z", "--raw", "--diff-filter=d", "--ignore-submodules=none", parent, c.Tree)
-		diff.Env = env
-		out, err := diff.Run(ctx)
+		out, err := m.gitOn(objects, "diff-tree", "-r", "-z", "--raw", "--diff-filter=d", "--ignore-submodules=none", parent, c.Tree).Run(ctx)
 		if err != nil {
 			return refused(err)
 		}

@@ -57,7 +57,8 @@ func (h hosted) fetch(ctx context.Context, sources []string) (map[string]string,
 		have := h.tips()
 		want := slices.DeleteFunc(slices.Sorted(maps.Values(shas)), func(sha string) bool { return slices.Contains(have, sha) })
 		if len(want) > 0 {
-			if err := h.quarantine(ctx, func(env []string) error { return h.receive(ctx, remote, slices.Compact(want), have, env) }); err != nil {
+			receive := func(objects []string) error { return h.receive(ctx, remote, slices.Compact(want), have, objects) }
+			if err := h.quarantine(ctx, []string{h.Objects()}, receive); err != nil {
 				return err
 			}
 		}
@@ -91,7 +92,7 @@ func (h host) resolve(ctx context.Context, sources []string) (map[string]string,
 }
 
 // receive has git index a pack as it arrives.
-func (h hosted) receive(ctx context.Context, remote host, want, have, env []string) error {
+func (h hosted) receive(ctx context.Context, remote host, want, have, objects []string) error {
 	download, abandon := context.WithCancel(ctx)
 	defer abandon()
 	pack, feed := io.Pipe()
@@ -105,8 +106,8 @@ func (h hosted) receive(ctx context.Context, remote host, want, have, env []stri
 			downloadErr = err
 		}
 	})
-	index := h.Git("index-pack", "--stdin", "--fix-thin")
-	index.Env, index.Stdin = env, pack
+	index := h.gitOn(objects, "index-pack", "--stdin", "--fix-thin")
+	index.Stdin = pack
 	_, err := index.Run(ctx)
 	if err != nil {
 		abandon()
@@ -141,11 +142,7 @@ func (h hosted) push(ctx context.Context, ref, from, to string) error {
 			err = smarthttp.Refusal("(stale info)")
 		}
 	}
-	if err != nil {
-		return remote.classify(ctx, "push", err)
-	}
-	_ = h.setTip(ref, to) // without it, the commit is fetched once more
-	return nil
+	return remote.classify(ctx, "push", err)
 }
 
 func (h hosted) hasBranches(ctx context.Context) (bool, error) {

@@ -26,12 +26,11 @@ func (m *Mirror) InLFS(ctx context.Context, commit string, paths []string) (trac
 	if err := errors.Join(initBare(dir), os.Remove(filepath.Join(dir, "info/attributes"))); err != nil {
 		return nil, fmt.Errorf("read attributes: %w", err)
 	}
-	env := []string{"GIT_OBJECT_DIRECTORY=" + m.Objects()}
 	err = m.Use(ctx, []string{commit}, func() error {
-		if _, err := (git.Command{GitDir: dir, Env: env, Args: []string{"read-tree", commit}}).Run(ctx); err != nil {
+		if _, err := (git.Command{GitDir: dir, Objects: m.allObjects(), Args: []string{"read-tree", commit}}).Run(ctx); err != nil {
 			return err
 		}
-		check := git.Command{GitDir: dir, Env: env, Args: []string{"check-attr", "--cached", "-z", "--stdin", "filter"}, Stdin: strings.NewReader(git.Join(paths))}
+		check := git.Command{GitDir: dir, Objects: m.allObjects(), Args: []string{"check-attr", "--cached", "-z", "--stdin", "filter"}, Stdin: strings.NewReader(git.Join(paths))}
 		out, err := check.Run(ctx)
 		for fields := strings.Split(string(out), "\x00"); err == nil && len(fields) >= 3; fields = fields[3:] { // path, attribute, value
 			if fields[2] == "lfs" {

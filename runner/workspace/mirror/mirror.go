@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -58,12 +57,6 @@ type state struct {
 
 // Key returns the remote's.
 func (m *Mirror) Key() string { return m.remote.Key }
-
-// Objects returns the directory of objects, which checkouts borrow. It outlasts a rebuild.
-func (m *Mirror) Objects() string { return filepath.Join(m.dir, "objects") }
-
-// Git returns a command in the mirror, for an op of Use.
-func (m *Mirror) Git(args ...string) git.Command { return git.Command{GitDir: m.dir, Args: args} }
 
 // Use runs op, which reads the given commits, and repeats it after each
 // remedy that applies: fetching the commits, then rebuilding the mirror.
@@ -136,7 +129,7 @@ func (m *Mirror) create() error {
 
 func initBare(dir string) error {
 	err := errors.Join(
-		disk.MakeDirs(dir, "objects/pack", tipRefs),
+		disk.MakeDirs(dir, fetchedDir+"/pack", madeDir+"/pack", tipRefs),
 		disk.WriteFiles(dir, map[string]string{
 			"config":          "[core]\n\trepositoryformatversion = 0\n\tbare = true\n",
 			"info/attributes": git.ExactBytes,

@@ -113,6 +113,16 @@ func TestTidyKeepsUnreachableObjects(t *testing.T) {
 	f.Sh(f.mirror.dir, fmt.Sprintf("for i in $(seq %d); do echo %s >refs/tips/$i; done; touch objects/pack/tmp_pack_x", maxTips+5, f.Head))
 
 	check.OK(t, f.mirror.tidy(f.ctx))
-	check.Equal(t, f.Sh(f.mirror.dir, "ls refs/tips | wc -l; ls objects/pack | grep -vc idx"), fmt.Sprint(maxTips, "\n1"))
+	check.Equal(t, f.Sh(f.mirror.dir, "ls refs/tips | wc -l; for dir in objects unpublished; do ls $dir/pack | grep -vc idx; done"), fmt.Sprint(maxTips, "\n1\n1"))
 	check.Equal(t, f.read(sha, "a"), "first\n")
+}
+
+func TestAnOldMalformedCommitIsNoDamage(t *testing.T) {
+	t.Parallel()
+	eachTransport(t, "echo one >a", func(t *testing.T, f *fixture) {
+		f.Sh(f.Bare, `git update-ref refs/heads/main $(git cat-file commit main | sed '/^author/s/ +0000$/ +051800/' | git hash-object -t commit -w --stdin --literally); ! git fsck`)
+		check.Must(f.mirror.Fetch(f.ctx, origin.Main))(t)
+		check.OK(t, f.mirror.Mend(f.ctx))
+		check.Equal(t, len(f.mirror.tips()), 1)
+	})
 }

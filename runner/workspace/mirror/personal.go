@@ -54,7 +54,7 @@ func (p personal) fetchAll(ctx context.Context, sources []string) error {
 		// No other fetch is running, so a lock is a killed one's.
 		_ = os.Remove(filepath.Join(p.dir, tipRef(source)+".lock"))
 	}
-	fetch := p.Git("fetch", "--quiet", "--no-tags", "--no-prune", "--no-recurse-submodules", "--no-write-fetch-head",
+	fetch := p.gitOn([]string{p.Objects()}, "fetch", "--quiet", "--no-tags", "--no-prune", "--no-recurse-submodules", "--no-write-fetch-head",
 		"--no-auto-maintenance", "--no-write-commit-graph", "--no-show-forced-updates")
 	// A pack arrives whole or not at all. Loose objects could leave a commit
 	// without its files.

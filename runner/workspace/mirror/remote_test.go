@@ -30,7 +30,7 @@ func token(value string) func(context.Context, Access) (string, error) {
 func TestTokensAreFreshAndLeaveNoTrace(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, "echo one >a")
-	prefix := "ghs_" + disk.Digest(f.data)
+	prefix := "ghp_" + disk.Digest(f.data)
 	// Whatever follows the prefix, its encoding starts like this.
 	encoded := base64.StdEncoding.EncodeToString([]byte("x-access-token:" + prefix))[:48]
 	var minted atomic.Int32
@@ -106,6 +106,8 @@ func TestRefusedPushes(t *testing.T) {
 			{"error: GH006: Protected branch update failed for refs/heads/work.", failure.User, "protection", nil},
 			{"error: GH013: Repository rule violations found\n- Commits must have verified signatures.", failure.User, "signed", ErrUnsigned},
 			{"error: GH001: Large files detected.", failure.User, "too large", nil},
+			{"error: GH013: Repository rule violations found for refs/heads/fix-broken-link.", failure.User, "protection", nil},
+			{"Unable to determine if workflow can be created or updated due to timeout", failure.Transient, "ran out of time", nil},
 			{"not today", failure.User, "hook", nil},
 		} {
 			check.OK(t, disk.WriteFiles(f.Bare, map[string]string{"message": test.message, "hooks/pre-receive": "#!/bin/sh\ncat message; exit 1"}))
@@ -113,6 +115,7 @@ func TestRefusedPushes(t *testing.T) {
 			err := f.mirror.Push(f.ctx, sha, "work", "")
 			check.Failure(t, err, test.kind, test.cause)
 			check.Equal(t, errors.Is(err, test.reason), test.reason != nil)
+			check.Equal(t, Damaged(err), false)
 		}
 	})
 }
@@ -216,7 +219,6 @@ func TestAHostIsAskedNoMoreThanItMustBe(t *testing.T) {
 	sha := f.commit(f.work("echo three >a"))
 	check.OK(t, f.mirror.Push(f.ctx, sha, "work", ""))
 	check.Equal(t, requests.Swap(0), 1)
-	fetch("refs/heads/work", sha, 1)
 }
 
 func TestAnAnswerThatIsCutOffLeavesNothingBehind(t *testing.T) {

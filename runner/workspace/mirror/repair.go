@@ -16,11 +16,24 @@ import (
 // rebuilt between two calls. Repeating them all, imports included, mends that.
 func Damaged(err error) bool { return git.ShowsDamage(err) }
 
+// blemishes are what git's check finds in some old histories. They are the
+// remote's, so a rebuilt mirror would have them too.
+var blemishes = []string{
+	"badDate", "badDateOverflow", "badEmail", "badName", "badTimezone", "zeroPaddedDate",
+	"missingAuthor", "missingCommitter", "missingEmail", "missingNameBeforeEmail", "missingSpaceBeforeDate", "missingSpaceBeforeEmail",
+	"multipleAuthors", "duplicateEntries", "treeNotSorted",
+	"gitmodulesName", "gitmodulesPath", "gitmodulesSymlink", "gitmodulesUpdate", "gitmodulesUrl",
+}
+
 // repair empties the mirror if git finds it corrupt. The objects directory
 // itself stays, so that running jails see it fill again.
 func (m *Mirror) repair(ctx context.Context) error {
 	return locked(ctx, m.dir+".lock", (*flock.Flock).TryLockContext, func() error {
-		_, err := m.Git("fsck", "--no-dangling", "--no-progress").Run(ctx)
+		fsck := m.Git("fsck", "--no-dangling", "--no-progress")
+		for _, blemish := range blemishes {
+			fsck.Config = append(fsck.Config, "fsck."+blemish+"=ignore")
+		}
+		_, err := fsck.Run(ctx)
 		if _, corrupt := errors.AsType[*git.Error](err); !corrupt {
 			return err
 		}

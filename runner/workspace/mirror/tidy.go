@@ -22,9 +22,7 @@ const (
 // tidySoon keeps the mirror quick as it grows. No object is ever dropped:
 // checkouts and saved changes rely on ones that no ref reaches.
 func (m *Mirror) tidySoon(ctx context.Context) {
-	packs := slices.DeleteFunc(disk.List(filepath.Join(m.Objects(), "pack")), func(file fs.FileInfo) bool {
-		return filepath.Ext(file.Name()) != ".pack"
-	})
+	packs := slices.DeleteFunc(m.packFiles(), func(file string) bool { return filepath.Ext(file) != ".pack" })
 	if len(packs) <= maxPacks || !m.tidying.CompareAndSwap(false, true) {
 		return
 	}
@@ -40,29 +38,43 @@ func (m *Mirror) tidy(ctx context.Context) error {
 			if err := m.fetching(ctx, m.dropLitter); err != nil {
 				return err
 			}
-			// A geometric repack merges the small packs without regard to reachability.
-			repack := m.Git("repack", "--geometric=2", "-d", "-n", "--quiet", "--no-write-bitmap-index")
-			repack.Config, repack.Idle = []string{"pack.threads=1"}, true
-			_, err := repack.Run(ctx)
-			return err
+			for _, objects := range m.allObjects() {
+				// A geometric repack merges the small packs without regard to reachability.
+				repack := m.gitOn([]string{objects}, "repack", "--geometric=2", "-d", "-n", "--quiet", "--no-write-bitmap-index")
+				repack.Config, repack.Idle = []string{"pack.threads=1"}, true
+				if _, err := repack.Run(ctx); err != nil {
+					return err
+				}
+			}
+			return nil
 		})
 	})
+}
+
+// packFiles returns the paths of all files in the directories of packs.
+func (m *Mirror) packFiles() (paths []string) {
+	for _, objects := range m.allObjects() {
+		for _, file := range disk.List(filepath.Join(objects, "pack")) {
+			paths = append(paths, filepath.Join(objects, "pack", file.Name()))
+		}
+	}
+	return paths
 }
 
 // dropLitter removes the least recently fetched refs, and the files of killed
 // fetches and repacks. The caller has excluded running ones.
 func (m *Mirror) dropLitter() (err error) {
-	tipDir, packDir := filepath.Join(m.dir, tipRefs), filepath.Join(m.Objects(), "pack")
+	tipDir := filepath.Join(m.dir, tipRefs)
 	tips := disk.List(tipDir)
 	slices.SortFunc(tips, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	for _, tip := range tips[min(len(tips), maxTips):] {
 		err = errors.Join(err, os.Remove(filepath.Join(tipDir, tip.Name())))
 	}
-	for _, file := range disk.List(packDir) {
-		name := file.Name()
+	for _, file := range m.packFiles() {
+		name := filepath.Base(file)
 		abandoned := strings.HasPrefix(name, "tmp_") || strings.HasPrefix(name, ".tmp-")
 		if abandoned || filepath.Ext(name) == ".keep" {
-			err = errors.Join(err, os.Remove(filepath.Join(packDir, name)))
+			err = errors.Join(err, os.Remove(file))
 		}
 	}
 	return err

@@ -83,10 +83,12 @@ func (r Remote) post(ctx context.Context, service string, body *request, read fu
 	req.Header = http.Header{
 		"Content-Type": {"application/x-" + service + "-request"},
 		"Accept":       {"application/x-" + service + "-result"},
-		"Git-Protocol": {"version=2"},
 		"User-Agent":   {"git/moltenhub"}, // some proxies tell git's traffic by this prefix
 		// Lets the transport repeat a request that met a stale connection. It is not sent.
 		"Idempotency-Key": nil,
+	}
+	if service == uploadPack { // version 2 has no push
+		req.Header.Set("Git-Protocol", "version=2")
 	}
 	req.SetBasicAuth("x-access-token", r.Token)
 
